@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { installedModels } from "../src/agent/models/ollama-api.ts";
-import { createPrograms } from "../src/shell/programs.ts";
+import { createPrograms } from "../src/core/programs.ts";
 import { freePort } from "../test/support/free-port.ts";
 
 const CACHE = process.env.TEST_CACHE ?? "/var/cache/hostlamp-tests";

@@ -1,5 +1,6 @@
 /// <reference types="node" preserve="true" />
 import { IncomingMessage } from "node:http";
+import type { Caller } from "./access/policy.ts";
 import { type ConfigInput, resolveConfig } from "./config/config.ts";
 import type { AuditEntry } from "./core/audit-entry.ts";
 import { UserError } from "./core/errors.ts";
@@ -8,14 +9,13 @@ import type { NodeHandler } from "./doors/http/node-handler.ts";
 import type { Call, Outcome } from "./gateway/call.ts";
 import { closable } from "./gateway/closable.ts";
 import { createGateway } from "./gateway/gateway.ts";
-import type { Caller } from "./guard/policy.ts";
 import { CATALOGUE } from "./tools/catalogue.ts";
 import type { Tool } from "./tools/tool.ts";
 
 export * as z from "zod";
+export type { Scope } from "./access/policy.ts";
 export type { ApprovalRequest } from "./core/approval.ts";
 export { type ErrorCode, UserError } from "./core/errors.ts";
-export type { Scope } from "./guard/policy.ts";
 export { defineOwnTool as defineTool, type OwnPlan as Plan } from "./tools/own-tool.ts";
 export type { ToolContext } from "./tools/tool.ts";
 export type { AuditEntry, Call, Caller, ConfigInput, Outcome, Tool };

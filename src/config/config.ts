@@ -2,8 +2,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { parseEnv } from "node:util";
 import { explainSystemError, messageOf, UserError, unlessMissing } from "../core/errors.ts";
+import type { Environment } from "../core/programs.ts";
 import { type Layer, layerFromEnv, layerFromOptions, layerFromToml, mergeLayers } from "./layers.ts";
-import { defaultPlaces, type Environment, type Places } from "./places.ts";
+import { defaultPlaces, type Places } from "./places.ts";
 import type { Settings, SettingsInput } from "./settings.ts";
 
 export type Config = Settings &

@@ -41,3 +41,14 @@ export interface PlannedChange extends Proposal {
   /** False if the host runs under `--approval client`. */
   readonly requireHuman: boolean;
 }
+
+/** A change that is ready but not made. It holds nothing open, since most plans are never applied. */
+export interface Plan<Result> extends Proposal {
+  /** Whatever the plan relied on beyond its arguments. If that differs later, the person is asked again. */
+  readonly fingerprint?: string;
+  /**
+   * Runs only after approval; `shown` is false if the policy waived it, so that nobody saw this plan.
+   * A `changeId` in its result goes into the audit record.
+   */
+  apply(consent: { readonly shown: boolean }): Result | Promise<Result>;
+}

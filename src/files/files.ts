@@ -1,25 +1,25 @@
 import { basename, dirname, join, resolve as resolvePath } from "node:path";
 import type { Config } from "../config/config.ts";
-import type { Boundary } from "../core/boundary.ts";
+import type { Boundary } from "../confine/boundary.ts";
+import { someNames } from "../confine/entries.ts";
+import { judgeHeld } from "../confine/judge-held.ts";
+import { createMounts, type Mounts } from "../confine/mounts.ts";
+import { closedFileError, type Pinned, pin, refusal, requireKind, using } from "../confine/pin.ts";
+import { isPrivateKey } from "../confine/private-key.ts";
+import { entryAt, realLocation } from "../confine/real-location.ts";
 import { errnoOf, explainSystemError, UserError } from "../core/errors.ts";
 import { FILE_LIMITS } from "../core/limits/files.ts";
 import { likelyTypo } from "../core/nearest.ts";
 import { once } from "../core/once.ts";
 import { expandHome } from "../core/paths.ts";
+import type { Programs } from "../core/programs.ts";
 import { oneLine } from "../core/text.ts";
-import type { Programs } from "../shell/programs.ts";
-import { someNames } from "./entries.ts";
-import { judgeHeld } from "./judge-held.ts";
 import type { Listing } from "./listing.ts";
-import { createMounts, type Mounts } from "./mounts.ts";
-import { closedFileError, type Pinned, pin, refusal, requireKind, using } from "./pin.ts";
-import { isPrivateKey } from "./private-key.ts";
 import type { Bookmarks, Page, PageRequest } from "./reading/page.ts";
-import { entryAt, realLocation } from "./real-location.ts";
 import type { Found, SearchRequest } from "./search/search.ts";
 import type { Work } from "./work.ts";
 
-export type { Pinned } from "./pin.ts";
+export type { Pinned } from "../confine/pin.ts";
 
 export interface FilesOptions {
   readonly config: Config;

@@ -1,14 +1,14 @@
 import type { BigIntStats } from "node:fs";
 import { opendir } from "node:fs/promises";
 import { join } from "node:path";
+import { accountNames } from "../confine/accounts.ts";
+import { decodeRawName, rawPath, showName } from "../confine/names.ts";
+import { kindOf, type Pinned } from "../confine/pin.ts";
+import { entryAt, linkBytes } from "../confine/real-location.ts";
 import { FILE_LIMITS } from "../core/limits/files.ts";
 import { createPace } from "../core/pace.ts";
 import { oneLine } from "../core/text.ts";
-import { accountNames } from "./accounts.ts";
 import type { Files } from "./files.ts";
-import { decodeRawName, rawPath, showName } from "./names.ts";
-import { kindOf, type Pinned } from "./pin.ts";
-import { entryAt, linkBytes } from "./real-location.ts";
 import type { Work } from "./work.ts";
 
 export interface Entry {

@@ -1,13 +1,13 @@
 import { createHash, timingSafeEqual } from "node:crypto";
 import { readFileSync } from "node:fs";
+import type { Handle } from "../confine/handle.ts";
+import { pin, refusal, requireKind, using } from "../confine/pin.ts";
+import { realLocation } from "../confine/real-location.ts";
 import { explainSystemError, UserError } from "../core/errors.ts";
 import { FILE_LIMITS } from "../core/limits/files.ts";
 import { oneLine } from "../core/text.ts";
 import { bytes } from "../core/units.ts";
 import type { Files } from "./files.ts";
-import type { Handle } from "./handle.ts";
-import { pin, refusal, requireKind, using } from "./pin.ts";
-import { realLocation } from "./real-location.ts";
 
 /** Digests have one length, so comparing them tells nothing of how long or how close a guess was. */
 function digest(content: Buffer): Buffer {

@@ -1,7 +1,7 @@
+import type { Audit, AuditEvent } from "../access/audit.ts";
 import type { ErrorCode } from "../core/errors.ts";
 import { CALL_LIMITS } from "../core/limits/calls.ts";
 import { shorten } from "../core/text.ts";
-import type { Audit, AuditEvent } from "../guard/audit.ts";
 import type { Call, Outcome } from "./call.ts";
 import type { Arguments } from "./executor.ts";
 

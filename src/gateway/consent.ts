@@ -1,10 +1,10 @@
+import { requireScope } from "../access/policy.ts";
 import type { Config } from "../config/config.ts";
 import { selfCommand } from "../config/self-command.ts";
 import type { ApprovalRequest, PlannedChange } from "../core/approval.ts";
 import { UserError } from "../core/errors.ts";
 import { lines } from "../core/text.ts";
-import { type Approvals, digestOfShown, presentable } from "../guard/approvals.ts";
-import { requireScope } from "../guard/policy.ts";
+import { type Approvals, digestOfShown, presentable } from "../operations/approvals.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { Call, Outcome } from "./call.ts";
 import type { Arguments, ExecutorPlan } from "./executor.ts";

@@ -1,4 +1,5 @@
-import type { Plan, ToolContext } from "../tools/tool.ts";
+import type { Plan } from "../core/approval.ts";
+import type { ToolContext } from "../tools/tool.ts";
 
 export type Arguments = Record<string, unknown>;
 

@@ -1,13 +1,13 @@
+import { type Audit, type AuditListener, createAudit } from "../access/audit.ts";
+import { createTokens, type Tokens } from "../access/tokens.ts";
 import type { Config } from "../config/config.ts";
+import { createBoundary } from "../confine/create-boundary.ts";
+import { createPrograms } from "../core/programs.ts";
 import { createChanges } from "../files/changes/changes.ts";
 import { createFiles } from "../files/files.ts";
 import { createFleet, type Fleet } from "../fleet/fleet.ts";
-import { type Approvals, createApprovals } from "../guard/approvals.ts";
-import { type Audit, type AuditListener, createAudit } from "../guard/audit.ts";
-import { createBoundary } from "../guard/boundary.ts";
-import { createTokens, type Tokens } from "../guard/tokens.ts";
 import { createHost } from "../host/host.ts";
-import { createPrograms } from "../shell/programs.ts";
+import { type Approvals, createApprovals } from "../operations/approvals.ts";
 import { createShell } from "../shell/shell.ts";
 import { createState, type State } from "../state/state.ts";
 import type { Services, Tool } from "../tools/tool.ts";

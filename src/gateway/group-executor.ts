@@ -1,8 +1,8 @@
+import { mask } from "../confine/masking/masking.ts";
 import { messageOf } from "../core/errors.ts";
 import { FLEET_LIMITS } from "../core/limits/fleet.ts";
 import { SECOND_MS } from "../core/units.ts";
 import { groupReply, type HostRow } from "../fleet/group-reply.ts";
-import { mask } from "../guard/masking.ts";
 import type { ReadTool, ToolContext } from "../tools/tool.ts";
 import type { Arguments, Executor, Reply } from "./executor.ts";
 

@@ -1,12 +1,12 @@
+import type { Audit } from "../access/audit.ts";
+import { TOKENLESS_CALLER } from "../access/policy.ts";
 import type { Config } from "../config/config.ts";
+import { mask } from "../confine/masking/masking.ts";
 import { explainSystemError, messageOf, UserError } from "../core/errors.ts";
 import { CALL_LIMITS } from "../core/limits/calls.ts";
 import { lines, MASK, shorten } from "../core/text.ts";
 import type { Fleet } from "../fleet/fleet.ts";
-import type { Approvals } from "../guard/approvals.ts";
-import type { Audit } from "../guard/audit.ts";
-import { mask } from "../guard/masking.ts";
-import { TOKENLESS_CALLER } from "../guard/policy.ts";
+import type { Approvals } from "../operations/approvals.ts";
 import type { Services, ToolContext } from "../tools/tool.ts";
 import { readArguments } from "./arguments.ts";
 import type { Call, Invoke, Outcome } from "./call.ts";

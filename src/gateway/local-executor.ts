@@ -1,6 +1,6 @@
+import { maskDeep } from "../confine/masking/masking.ts";
 import { UserError } from "../core/errors.ts";
 import type { Files } from "../files/files.ts";
-import { maskDeep } from "../guard/masking.ts";
 import type { Executor, Reply } from "./executor.ts";
 import type { ListedTool } from "./listed-tool.ts";
 

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
+import type { Caller } from "../access/policy.ts";
 import type { Config } from "../config/config.ts";
 import { messageOf, UserError } from "../core/errors.ts";
-import type { Caller } from "../guard/policy.ts";
 import { readArguments } from "./arguments.ts";
 import type { Registry } from "./registry.ts";
 

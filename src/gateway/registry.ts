@@ -1,9 +1,9 @@
+import { type Caller, callerRefusal, serverRefusal } from "../access/policy.ts";
 import type { Config } from "../config/config.ts";
 import { UserError } from "../core/errors.ts";
 import { nearest } from "../core/nearest.ts";
 import { shortLine } from "../core/text.ts";
 import { hasFleet } from "../fleet/fleet.ts";
-import { type Caller, callerRefusal, serverRefusal } from "../guard/policy.ts";
 import type { Services, Tool } from "../tools/tool.ts";
 import { type ListedTool, listTool } from "./listed-tool.ts";
 

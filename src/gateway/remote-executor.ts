@@ -1,4 +1,5 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
+import { maskDeep } from "../confine/masking/masking.ts";
 import {
   APPROVAL_META,
   ERROR_META,
@@ -10,7 +11,6 @@ import { isErrorCode, messageOf, outdatedPlan, UserError } from "../core/errors.
 import { lines } from "../core/text.ts";
 import type { RemoteCall } from "../fleet/connection.ts";
 import type { Fleet } from "../fleet/fleet.ts";
-import { maskDeep } from "../guard/masking.ts";
 import type { Tool } from "../tools/tool.ts";
 import type { Executor, ExecutorPlan, Reply } from "./executor.ts";
 

@@ -1,9 +1,9 @@
+import { type Caller, TOKENLESS_CALLER } from "../access/policy.ts";
 import { UserError } from "../core/errors.ts";
 import type { Files } from "../files/files.ts";
 import type { Fleet } from "../fleet/fleet.ts";
 import { LOCAL } from "../fleet/remote-host.ts";
 import { selectHosts } from "../fleet/select.ts";
-import { type Caller, TOKENLESS_CALLER } from "../guard/policy.ts";
 import type { Executor } from "./executor.ts";
 import { groupExecutor } from "./group-executor.ts";
 import type { ListedTool } from "./listed-tool.ts";

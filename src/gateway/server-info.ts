@@ -1,5 +1,5 @@
+import type { Caller } from "../access/policy.ts";
 import { VERSION } from "../core/package.ts";
-import type { Caller } from "../guard/policy.ts";
 import { readIdentity } from "../host/identity.ts";
 import type { Gateway } from "./gateway.ts";
 

@@ -1,7 +1,7 @@
 import { closeSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import type { Config } from "../config/config.ts";
-import type { Programs } from "../shell/programs.ts";
+import type { Programs } from "../core/programs.ts";
 
 export interface HostOptions {
   readonly config: Config;

@@ -1,6 +1,6 @@
 import { UserError } from "../core/errors.ts";
+import type { RunOptions } from "../core/programs.ts";
 import { shortLine } from "../core/text.ts";
-import type { RunOptions } from "../shell/programs.ts";
 import type { Host } from "./host.ts";
 
 /** What a program said on standard error, as one short line. */

@@ -1,10 +1,10 @@
 import { realpath, stat } from "node:fs/promises";
+import type { Mounts } from "../confine/mounts.ts";
+import { decodeName, nameBytes } from "../confine/names.ts";
 import { explainSystemError, UserError } from "../core/errors.ts";
 import { type Mount, mountAt } from "../core/mountinfo.ts";
 import { oneLine } from "../core/text.ts";
 import { BLOCK_BYTES } from "../core/units.ts";
-import type { Mounts } from "../files/mounts.ts";
-import { decodeName, nameBytes } from "../files/names.ts";
 import { type Filesystem, readFilesystemAt } from "./filesystems.ts";
 import type { Host } from "./host.ts";
 import { readMounts } from "./mounts.ts";

@@ -1,8 +1,8 @@
 import { statfsSync } from "node:fs";
+import { createMountProbe, type MountProbe } from "../confine/mount-probe.ts";
 import { errnoOf } from "../core/errors.ts";
 import { HOST_LIMITS } from "../core/limits/host.ts";
 import type { Mount } from "../core/mountinfo.ts";
-import { createMountProbe, type MountProbe } from "../files/mount-probe.ts";
 import { counter, words } from "./fields.ts";
 import type { Host } from "./host.ts";
 

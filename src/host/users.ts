@@ -1,5 +1,5 @@
+import { namesAmong, parseAccounts } from "../confine/accounts.ts";
 import { HOST_LIMITS } from "../core/limits/host.ts";
-import { namesAmong, parseAccounts } from "../files/accounts.ts";
 import type { Host } from "./host.ts";
 
 function readUserNames(host: Host): (uid: number) => string {

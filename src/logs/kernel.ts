@@ -1,6 +1,6 @@
 import { uptime } from "node:os";
+import type { Programs } from "../core/programs.ts";
 import { SECOND_MS } from "../core/units.ts";
-import type { Programs } from "../shell/programs.ts";
 import type { LogEntry } from "./entry.ts";
 
 /** Reads `dmesg -r`, whose lines are `<PRIORITY>[SECONDS SINCE BOOT] MESSAGE`. */

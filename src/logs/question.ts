@@ -1,6 +1,6 @@
 import type { TimeWindow } from "../core/moment.ts";
+import type { Programs } from "../core/programs.ts";
 import type { Files } from "../files/files.ts";
-import type { Programs } from "../shell/programs.ts";
 import type { LogEntry } from "./entry.ts";
 import type { Group } from "./grouping/grouper.ts";
 

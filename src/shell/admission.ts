@@ -1,6 +1,6 @@
 import { constants } from "node:fs";
 import { access, realpath, stat } from "node:fs/promises";
-import { type Boundary, isOutside } from "../core/boundary.ts";
+import { type Boundary, isOutside } from "../confine/boundary.ts";
 import { explainSystemError, UserError } from "../core/errors.ts";
 import { COMMAND_LIMITS } from "../core/limits/commands.ts";
 import { oneLine } from "../core/text.ts";

@@ -2,10 +2,9 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, fchownSync, readdirSync, readFileSync } from "node:fs";
 import { Socket } from "node:net";
-import type { Environment } from "../config/places.ts";
-import type { Argv } from "./environment.ts";
-import { O_CLOEXEC } from "./kernel/fcntl.ts";
-import type { Libc } from "./kernel/libc.ts";
+import { O_CLOEXEC } from "../confine/kernel/fcntl.ts";
+import type { Libc } from "../confine/kernel/libc.ts";
+import type { Argv, Environment } from "../core/programs.ts";
 
 export interface ChildOptions {
   readonly cwd: string;

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import type { Config } from "../config/config.ts";
-import type { Environment } from "../config/places.ts";
 import { envNamesOf, SETTING_NAMES, settingOf } from "../config/settings.ts";
-import { searchPath } from "./programs.ts";
+import type { Argv, Environment } from "../core/programs.ts";
+import { searchPath } from "../core/programs.ts";
 
 /** Nobody is there to press a key. */
 const UNATTENDED = {
@@ -37,8 +37,6 @@ export function approvedEnvironment(config: Config): Environment {
 export function cleanEnvironment(config: Config): Environment {
   return { LANG: "C.UTF-8", ...only(config.env, (name) => LOCALE.test(name)), ...common(config) };
 }
-
-export type Argv = readonly [program: string, ...args: string[]];
 
 /** Models write bash. It is not sought on the PATH, where an earlier command could have put its own. */
 export function shellArgv(command: string): Argv {

@@ -1,7 +1,7 @@
 import { lstatSync } from "node:fs";
-import type { Boundary } from "../core/boundary.ts";
+import type { Boundary } from "../confine/boundary.ts";
+import type { Fence } from "../confine/kernel/landlock.ts";
 import { UserError } from "../core/errors.ts";
-import type { Fence } from "./kernel/landlock.ts";
 
 const ATTEMPTS = 5;
 

@@ -1,3 +1,5 @@
+import { SINCE_ABI } from "../confine/kernel/landlock.ts";
+import { tryLibc } from "../confine/kernel/libc.ts";
 import { UserError } from "../core/errors.ts";
 import { COMMAND_LIMITS } from "../core/limits/commands.ts";
 import { once } from "../core/once.ts";
@@ -5,8 +7,6 @@ import { admit } from "./admission.ts";
 import { startChild } from "./child.ts";
 import { type Command, type CommandOptions, type CommandResult, causeOf, type Diagnosis } from "./command.ts";
 import { approvedEnvironment, shellArgv } from "./environment.ts";
-import { SINCE_ABI } from "./kernel/landlock.ts";
-import { tryLibc } from "./kernel/libc.ts";
 import { protectedFiles } from "./protected-files.ts";
 import { createProtection } from "./protection/protection.ts";
 import { createSandbox } from "./sandbox/sandbox.ts";

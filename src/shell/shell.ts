@@ -1,9 +1,9 @@
 import type { Config } from "../config/config.ts";
-import type { Boundary } from "../core/boundary.ts";
+import type { Boundary } from "../confine/boundary.ts";
 import { once } from "../core/once.ts";
+import type { Programs } from "../core/programs.ts";
 import type { State } from "../state/state.ts";
 import type { Command, CommandOptions, CommandResult, Diagnosis } from "./command.ts";
-import type { Programs } from "./programs.ts";
 import { sandboxProblem } from "./sandbox/support.ts";
 
 export interface ShellOptions {

@@ -1,6 +1,7 @@
 import * as z from "zod";
+import type { Plan } from "../core/approval.ts";
 import { messageOf, UserError } from "../core/errors.ts";
-import type { Plan, Services, Tool, ToolContext } from "./tool.ts";
+import type { Services, Tool, ToolContext } from "./tool.ts";
 
 type Awaitable<T> = T | Promise<T>;
 type Arguments = Record<string, unknown>;

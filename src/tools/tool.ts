@@ -1,9 +1,9 @@
 import type * as z from "zod";
-import type { Proposal } from "../core/approval.ts";
+import type { Plan } from "../core/approval.ts";
+import type { Programs } from "../core/programs.ts";
 import type { Changes } from "../files/changes/changes.ts";
 import type { Files } from "../files/files.ts";
 import type { Host } from "../host/host.ts";
-import type { Programs } from "../shell/programs.ts";
 import type { Shell } from "../shell/shell.ts";
 
 /** All that a tool may use. */
@@ -22,17 +22,6 @@ export interface ToolContext extends Services {
   readonly isTokenless?: boolean;
   /** Tells a waiting caller what long work is doing. Cheap: the door limits how often it is sent. */
   progress(message: string): void;
-}
-
-/** A change that is ready but not made. It holds nothing open, since most plans are never applied. */
-export interface Plan<Result> extends Proposal {
-  /** Whatever the plan relied on beyond its arguments. If that differs later, the person is asked again. */
-  readonly fingerprint?: string;
-  /**
-   * Runs only after approval; `shown` is false if the policy waived it, so that nobody saw this plan.
-   * A `changeId` in its result goes into the audit record.
-   */
-  apply(consent: { readonly shown: boolean }): Result | Promise<Result>;
 }
 
 type Argument<Input extends z.ZodObject> = keyof z.output<Input> & string;

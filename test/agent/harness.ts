@@ -1,11 +1,11 @@
 import { onTestFinished, vi } from "vitest";
 import * as z from "zod";
+import { CLI_CALLER } from "../../src/access/policy.ts";
 import { createAgent } from "../../src/agent/agent.ts";
 import type { ToolPart, Turn, TurnEvent } from "../../src/agent/conversation.ts";
 import type { ConfigInput } from "../../src/config/config.ts";
 import { createApprover } from "../../src/doors/upstream/approver.ts";
 import { connectUpstream } from "../../src/doors/upstream/connect.ts";
-import { CLI_CALLER } from "../../src/guard/policy.ts";
 import { CATALOGUE } from "../../src/tools/catalogue.ts";
 import { defineTool, type Tool } from "../../src/tools/tool.ts";
 import { testGateway } from "../support/gateway.ts";

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import type { Overview } from "../../src/tools/overview/report.ts";
+import type { Overview } from "../../src/diagnosis/report.ts";
 import { CLI, testUser } from "../support/cli.ts";
 import { lacks, lacksProgram, lacksRoot } from "../support/needs.ts";
 

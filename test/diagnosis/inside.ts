@@ -1,5 +1,5 @@
 import { onTestFinished } from "vitest";
-import type { Overview } from "../../src/tools/overview/report.ts";
+import type { Overview } from "../../src/diagnosis/report.ts";
 import { type As, type Container, startContainer } from "../support/container.ts";
 
 /** A container that ends with the test. */

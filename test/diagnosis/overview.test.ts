@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
 import { DIAGNOSIS_LIMITS } from "../../src/core/limits/diagnosis.ts";
-import type { Check } from "../../src/tools/overview/check.ts";
-import { renderOverview } from "../../src/tools/overview/render.ts";
-import type { Finding } from "../../src/tools/overview/report.ts";
-import { survey } from "../../src/tools/overview/survey.ts";
+import type { Check } from "../../src/diagnosis/check.ts";
+import { renderOverview } from "../../src/diagnosis/render.ts";
+import type { Finding } from "../../src/diagnosis/report.ts";
+import { survey } from "../../src/diagnosis/survey.ts";
 import { statLine } from "../host/support.ts";
 import { testUser } from "../support/cli.ts";
 import { lacksSamples, samplePath } from "../support/samples.ts";

@@ -1,5 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { checkedName } from "../../src/diagnosis/services/find.ts";
+import { MESSAGE_IDS, summariseUnitEvents } from "../../src/diagnosis/services/unit-events.ts";
 import { containerFailure, parseInspection } from "../../src/host/containers/inspection.ts";
 import { parseContainerLog } from "../../src/host/containers/log.ts";
 import { parseFileHandles } from "../../src/host/file-nr.ts";
@@ -20,8 +22,6 @@ import { parseSpanSeconds } from "../../src/host/systemd/systemctl.ts";
 import { parseUnits } from "../../src/host/systemd/unit.ts";
 import { parseUnitList } from "../../src/host/systemd/unit-list.ts";
 import { matching } from "../../src/tools/packages/matching.ts";
-import { checkedName } from "../../src/tools/services/find.ts";
-import { MESSAGE_IDS, summariseUnitEvents } from "../../src/tools/services/unit-events.ts";
 
 test.for(["● ", "* ", "× ", "  ", ""])("a unit's row may start with %j", (marker) => {
   expect(

@@ -2,9 +2,9 @@ import { generateKeyPairSync } from "node:crypto";
 import { closeSync, linkSync, openSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { compileSecrets } from "../../src/confine/closed/secret-patterns.ts";
+import { SECRETS } from "../../src/confine/closed/secrets-table.ts";
 import { packagePath } from "../../src/core/package.ts";
-import { compileSecrets } from "../../src/guard/closed/secret-patterns.ts";
-import { SECRETS } from "../../src/guard/closed/secrets-table.ts";
 import { testGateway } from "../support/gateway.ts";
 import { writeTree } from "../support/scratch.ts";
 

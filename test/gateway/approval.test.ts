@@ -1,8 +1,8 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { readAudit } from "../../src/access/audit-reader.ts";
+import { CLI_CALLER } from "../../src/access/policy.ts";
 import { CALL_LIMITS } from "../../src/core/limits/calls.ts";
 import { MASK } from "../../src/core/text.ts";
-import { readAudit } from "../../src/guard/audit-reader.ts";
-import { CLI_CALLER } from "../../src/guard/policy.ts";
 import { exampleTools } from "../support/example-tools.ts";
 import { testGateway } from "../support/gateway.ts";
 

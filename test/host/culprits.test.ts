@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { TOKENLESS_CALLER } from "../../src/guard/policy.ts";
+import { TOKENLESS_CALLER } from "../../src/access/policy.ts";
 import { fakeHost, statLine } from "./support.ts";
 
 const STRAINED = {

@@ -1,10 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { linkSync, mkdirSync, renameSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
+import { CLI_CALLER } from "../../src/access/policy.ts";
 import { GIB, KIB, MIB } from "../../src/core/units.ts";
 import { walk } from "../../src/files/sizes/walk.ts";
 import { createWorkers } from "../../src/files/sizes/workers.ts";
-import { CLI_CALLER } from "../../src/guard/policy.ts";
 import { testGateway } from "../support/gateway.ts";
 import { scratch } from "../support/scratch.ts";
 import { startReady } from "./support.ts";

@@ -2,8 +2,8 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { onTestFinished } from "vitest";
 import { resolveConfig } from "../../src/config/config.ts";
+import { createPrograms } from "../../src/core/programs.ts";
 import { createHost } from "../../src/host/host.ts";
-import { createPrograms } from "../../src/shell/programs.ts";
 import { testGateway } from "../support/gateway.ts";
 import { scratch, standIns, type Tree } from "../support/scratch.ts";
 

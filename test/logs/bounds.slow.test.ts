@@ -3,8 +3,8 @@ import { appendFileSync, readdirSync, readFileSync, writeFileSync } from "node:f
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
+import { CLI_CALLER } from "../../src/access/policy.ts";
 import { MIB } from "../../src/core/units.ts";
-import { CLI_CALLER } from "../../src/guard/policy.ts";
 import { testUser } from "../support/cli.ts";
 import { testGateway } from "../support/gateway.ts";
 import { lacksProgram } from "../support/needs.ts";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll } from "vitest";
 import { packagePath } from "../../src/core/package.ts";
-import { createPrograms } from "../../src/shell/programs.ts";
+import { createPrograms } from "../../src/core/programs.ts";
 import { writeTree } from "../support/scratch.ts";
 
 export const CHECKOUT = packagePath("");

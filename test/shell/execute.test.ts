@@ -1,8 +1,8 @@
 import { existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
+import { CLI_CALLER } from "../../src/access/policy.ts";
 import { COMMAND_LIMITS } from "../../src/core/limits/commands.ts";
-import { CLI_CALLER } from "../../src/guard/policy.ts";
 import { testGateway } from "../support/gateway.ts";
 import { expectToEnd, PATIENTLY } from "../support/processes.ts";
 import { scratch } from "../support/scratch.ts";

@@ -2,8 +2,14 @@ import { execFileSync } from "node:child_process";
 import { constants } from "node:os";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { AUDIT_ARCH, BPF, compileFilter, type Instruction, VERDICT } from "../../src/shell/kernel/seccomp.ts";
-import { CALLS, type CallName, callNumber } from "../../src/shell/kernel/syscalls.ts";
+import {
+  AUDIT_ARCH,
+  BPF,
+  compileFilter,
+  type Instruction,
+  VERDICT,
+} from "../../src/confine/kernel/seccomp.ts";
+import { CALLS, type CallName, callNumber } from "../../src/confine/kernel/syscalls.ts";
 import { lacksProgram } from "../support/needs.ts";
 
 /** Runs a filter as the kernel would, so that the table of the other processor is tested too. */

@@ -1,8 +1,7 @@
+import { parseAccounts } from "../../src/confine/accounts.ts";
+import { mask } from "../../src/confine/masking/masking.ts";
 import { parseMoment } from "../../src/core/moment.ts";
 import { parseMounts } from "../../src/core/mountinfo.ts";
-import { parseAccounts } from "../../src/files/accounts.ts";
-import { mask } from "../../src/guard/masking.ts";
-import { reveal } from "../../src/guard/reveal.ts";
 import { parseMemberships } from "../../src/host/cgroup.ts";
 import { parseContainerLog } from "../../src/host/containers/log.ts";
 import { parseDiskstats } from "../../src/host/diskstats.ts";
@@ -34,6 +33,7 @@ import { Stamps } from "../../src/logs/format/stamps.ts";
 import { causeOf, continues, isTraceLine } from "../../src/logs/format/traces.ts";
 import { tokenise } from "../../src/logs/grouping/tokens.ts";
 import { parseRingBuffer } from "../../src/logs/kernel.ts";
+import { reveal } from "../../src/operations/reveal.ts";
 import { parseJournalLine } from "../../src/state/journal.ts";
 
 const LOG_LINE =

@@ -1,7 +1,7 @@
 import { expect, onTestFinished } from "vitest";
+import { CLI_CALLER } from "../../src/access/policy.ts";
 import { type ConfigInput, resolveConfig } from "../../src/config/config.ts";
 import { createGateway } from "../../src/gateway/gateway.ts";
-import { CLI_CALLER } from "../../src/guard/policy.ts";
 import { CATALOGUE } from "../../src/tools/catalogue.ts";
 import type { Tool } from "../../src/tools/tool.ts";
 import { scratch, type Tree } from "./scratch.ts";

@@ -1,4 +1,4 @@
-import { createPrograms } from "../../src/shell/programs.ts";
+import { createPrograms } from "../../src/core/programs.ts";
 
 /**
  * For `describe.skipIf(lacks("nginx", hasProgram("nginx")))`. A missing part is announced;

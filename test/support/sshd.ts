@@ -2,7 +2,7 @@ import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { createPrograms } from "../../src/shell/programs.ts";
+import { createPrograms } from "../../src/core/programs.ts";
 import { freePort } from "./free-port.ts";
 
 /**

@@ -1,6 +1,6 @@
 import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
-import { createPrograms } from "../../src/shell/programs.ts";
+import { createPrograms } from "../../src/core/programs.ts";
 import { type TestUser, testUser } from "../support/cli.ts";
 import { type Script, type ScriptedModel, startModelServer } from "../support/model-server.ts";
 import type { Tree } from "../support/scratch.ts";

@@ -1,6 +1,6 @@
 import { CircleCheck } from "lucide-react";
 import type { ReactNode } from "react";
-import type { ServiceStatus } from "../../src/tools/services/report.ts";
+import type { ServiceStatus } from "../../src/diagnosis/services/report.ts";
 import { counted, visible } from "../lib/format.ts";
 import { AskButton } from "./ask-button.tsx";
 

@@ -1,6 +1,6 @@
 import { ChevronRight, CircleCheck, OctagonAlert, TriangleAlert } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { Finding, Overview } from "../../src/tools/overview/report.ts";
+import type { Finding, Overview } from "../../src/diagnosis/report.ts";
 import { counted, formatArguments, visible } from "../lib/format.ts";
 import { useWorkspace } from "../shell/workspace.ts";
 import { useToolRun } from "../tools/use-tool-run.ts";

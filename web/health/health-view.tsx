@@ -1,11 +1,11 @@
 import "./health.css";
 import "./charts.css";
 import { type ReactNode, useState } from "react";
+import type { Overview } from "../../src/diagnosis/report.ts";
+import type { ServiceStatus } from "../../src/diagnosis/services/report.ts";
 import type { ServerInfo } from "../../src/gateway/server-info.ts";
 import type { DiskSpace } from "../../src/tools/host/get-disk-space.ts";
 import type { ProcessesReport } from "../../src/tools/host/processes-report.ts";
-import type { Overview } from "../../src/tools/overview/report.ts";
-import type { ServiceStatus } from "../../src/tools/services/report.ts";
 import { counted, formatClock, visible } from "../lib/format.ts";
 import type { Resource } from "../lib/use-resource.ts";
 import { useWorkspace } from "../shell/workspace.ts";

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Overview } from "../../src/tools/overview/report.ts";
+import type { Overview } from "../../src/diagnosis/report.ts";
 import { Badge, type Tone } from "../ui/tone.tsx";
 
 const VERDICTS: Record<Overview["status"], [Tone, string]> = {

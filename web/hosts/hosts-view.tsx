@@ -1,7 +1,7 @@
 import "./hosts.css";
 import { type ReactNode, useState } from "react";
+import type { Overview } from "../../src/diagnosis/report.ts";
 import type { GroupResult, HostRow } from "../../src/fleet/group-reply.ts";
-import type { Overview } from "../../src/tools/overview/report.ts";
 import { Panel } from "../health/panel.tsx";
 import { useReading } from "../health/use-reading.ts";
 import { Verdict } from "../health/verdict.tsx";

@@ -1,7 +1,7 @@
+import { CLI_CALLER } from "../../access/policy.ts";
 import { terminalSafe } from "../../core/text.ts";
 import type { GroupResult } from "../../fleet/group-reply.ts";
 import type { Outcome } from "../../gateway/call.ts";
-import { CLI_CALLER } from "../../guard/policy.ts";
 import { restBody } from "../rest/reply.ts";
 import { askDecision, showRequest } from "./approval-prompt.ts";
 import { type Cli, EXIT } from "./command.ts";

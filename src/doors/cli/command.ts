@@ -1,7 +1,7 @@
+import type { AuditListener } from "../../access/audit.ts";
 import type { Config } from "../../config/config.ts";
 import type { SettingName } from "../../config/settings.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import type { AuditListener } from "../../guard/audit.ts";
 import type { Terminal } from "./terminal.ts";
 
 /** Exit statuses. `hostlamp status` alone gives 1 and 2 meanings of its own. */

@@ -1,10 +1,10 @@
 import { setMaxListeners } from "node:events";
 import { inspect } from "node:util";
+import type { AuditListener } from "../../access/audit.ts";
 import { type Config, loadConfig } from "../../config/config.ts";
 import { explainSystemError, UserError } from "../../core/errors.ts";
 import { terminalSafe } from "../../core/text.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import type { AuditListener } from "../../guard/audit.ts";
 import { type Cli, type CommandSpec, EXIT } from "./command.ts";
 import { createTerminal } from "./terminal.ts";
 

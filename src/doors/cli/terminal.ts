@@ -1,5 +1,5 @@
 import { styleText } from "node:util";
-import type { Environment } from "../../config/places.ts";
+import type { Environment } from "../../core/programs.ts";
 
 export type Style = Parameters<typeof styleText>[0];
 

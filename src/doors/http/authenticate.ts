@@ -1,17 +1,17 @@
 import type { Context, MiddlewareHandler } from "hono";
+import type { VerifyAccessToken } from "../../access/oauth.ts";
+import { type Caller, TOKENLESS_CALLER } from "../../access/policy.ts";
+import { TOKEN_PREFIX } from "../../access/tokens.ts";
 import type { Config } from "../../config/config.ts";
 import { UserError } from "../../core/errors.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import type { VerifyAccessToken } from "../../guard/oauth.ts";
-import { type Caller, TOKENLESS_CALLER } from "../../guard/policy.ts";
-import { TOKEN_PREFIX } from "../../guard/tokens.ts";
 import { recordRefusal, resourceNames, unauthorized } from "./challenges.ts";
 import { addressOf, type HttpEnv, isDirectLocalCaller, strangerName } from "./context.ts";
 import { createFailedAttempts } from "./failed-attempts.ts";
 
 async function accessTokenVerifier(config: Config): Promise<VerifyAccessToken | undefined> {
   if (!config.oauthIssuer) return undefined;
-  const { createAccessTokenVerifier } = await import("../../guard/oauth.ts");
+  const { createAccessTokenVerifier } = await import("../../access/oauth.ts");
   const [mcp, rest] = resourceNames(config);
   const audiences = config.oauthAudience ? [config.oauthAudience] : [mcp, rest, `${rest}/`];
   return createAccessTokenVerifier({ issuer: config.oauthIssuer, audiences });

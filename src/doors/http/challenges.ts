@@ -1,11 +1,11 @@
 import { type Context, Hono } from "hono";
+import { missingScope, SCOPES, type Scope, TOKENLESS_CALLER } from "../../access/policy.ts";
+import { howToGetToken } from "../../access/tokens.ts";
 import type { Config } from "../../config/config.ts";
 import { UserError } from "../../core/errors.ts";
 import { shorten } from "../../core/text.ts";
 import { withoutLastSlash } from "../../core/url.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import { missingScope, SCOPES, type Scope, TOKENLESS_CALLER } from "../../guard/policy.ts";
-import { howToGetToken } from "../../guard/tokens.ts";
 import { addressOf, type HttpEnv, isDirectLocalCaller, strangerName } from "./context.ts";
 import { createFailedAttempts } from "./failed-attempts.ts";
 import type { Refuse } from "./origins.ts";

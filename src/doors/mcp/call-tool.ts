@@ -4,6 +4,7 @@ import type {
   InputRequiredResult,
   ServerContext,
 } from "@modelcontextprotocol/server";
+import type { Caller } from "../../access/policy.ts";
 import {
   APPROVAL_META,
   type ApprovalRequest,
@@ -16,7 +17,6 @@ import { lines } from "../../core/text.ts";
 import type { Outcome } from "../../gateway/call.ts";
 import { howToApprove } from "../../gateway/consent.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import type { Caller } from "../../guard/policy.ts";
 import { withProgress } from "./progress.ts";
 import type { Questions } from "./questions.ts";
 

@@ -6,8 +6,8 @@ import {
   type Server,
   type Transport,
 } from "@modelcontextprotocol/server";
+import type { Caller } from "../../access/policy.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import type { Caller } from "../../guard/policy.ts";
 import { createServerFactory } from "./server.ts";
 import { createSessions } from "./sessions.ts";
 

@@ -5,9 +5,9 @@ import {
   inputResponse,
   type ServerContext,
 } from "@modelcontextprotocol/server";
+import type { Caller } from "../../access/policy.ts";
 import { APPROVAL_META, type ApprovalRequest } from "../../core/approval.ts";
-import { digestOfShown } from "../../guard/approvals.ts";
-import type { Caller } from "../../guard/policy.ts";
+import { digestOfShown } from "../../operations/approvals.ts";
 
 export interface Answer {
   readonly request: ApprovalRequest;

@@ -9,11 +9,11 @@ import {
   Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
+import { type Caller, requireScope } from "../../access/policy.ts";
 import { CALL_LIMITS } from "../../core/limits/calls.ts";
 import { VERSION } from "../../core/package.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { serverInfoFor } from "../../gateway/server-info.ts";
-import { type Caller, requireScope } from "../../guard/policy.ts";
 import { callTool } from "./call-tool.ts";
 import { instructionsFor } from "./instructions.ts";
 import { describeTool } from "./listing.ts";

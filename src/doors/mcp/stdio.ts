@@ -1,10 +1,10 @@
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
+import { type Caller, SCOPES } from "../../access/policy.ts";
 import { UserError } from "../../core/errors.ts";
 import { CALL_LIMITS } from "../../core/limits/calls.ts";
 import { shortLine } from "../../core/text.ts";
 import { bytes } from "../../core/units.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import { type Caller, SCOPES } from "../../guard/policy.ts";
 import { createServerFactory } from "./server.ts";
 
 /** The person started this client, so its answers to our questions count. */

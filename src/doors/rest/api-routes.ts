@@ -1,13 +1,13 @@
 import { type Context, Hono } from "hono";
+import { readAudit } from "../../access/audit-reader.ts";
+import type { Scope } from "../../access/policy.ts";
 import type { ApprovalRequest } from "../../core/approval.ts";
 import { UserError } from "../../core/errors.ts";
 import { HTTP_LIMITS } from "../../core/limits/http.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { serverInfoFor } from "../../gateway/server-info.ts";
-import { noSuchRequest } from "../../guard/approvals.ts";
-import { readAudit } from "../../guard/audit-reader.ts";
-import type { Scope } from "../../guard/policy.ts";
 import { readVitals } from "../../host/vitals.ts";
+import { noSuchRequest } from "../../operations/approvals.ts";
 import { readJson } from "../http/body.ts";
 import { admit } from "../http/challenges.ts";
 import type { HttpEnv } from "../http/context.ts";

@@ -1,10 +1,10 @@
 import { type Context, Hono } from "hono";
+import { TOKENLESS_CALLER } from "../../access/policy.ts";
 import { UserError } from "../../core/errors.ts";
 import { shortLine } from "../../core/text.ts";
 import { withoutLastSlash } from "../../core/url.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import type { ListedTool } from "../../gateway/listed-tool.ts";
-import { TOKENLESS_CALLER } from "../../guard/policy.ts";
 import { readJson } from "../http/body.ts";
 import { admit } from "../http/challenges.ts";
 import { type HttpEnv, REQUIRE_HUMAN_HEADER } from "../http/context.ts";

@@ -1,7 +1,7 @@
 import { InMemoryTransport } from "@modelcontextprotocol/server";
 import { Hono } from "hono";
+import { type Caller, SCOPES } from "../../access/policy.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import { type Caller, SCOPES } from "../../guard/policy.ts";
 import { type HttpEnv, REQUIRE_HUMAN_HEADER } from "../http/context.ts";
 import { replyToThrown } from "../http/errors.ts";
 import { createServerFactory } from "../mcp/server.ts";

@@ -1,9 +1,9 @@
+import { createTokens } from "../../access/tokens.ts";
 import type { Config } from "../../config/config.ts";
 import { selfCommand } from "../../config/self-command.ts";
 import { UserError } from "../../core/errors.ts";
 import { urlHost } from "../../core/loopback.ts";
 import { serverUrl } from "../../core/url.ts";
-import { createTokens } from "../../guard/tokens.ts";
 import { isOwnServer } from "../../state/running-servers.ts";
 import { createState } from "../../state/state.ts";
 import { REQUIRE_HUMAN_HEADER } from "../http/context.ts";

@@ -1,5 +1,5 @@
 import type { Proposal } from "../../core/approval.ts";
-import type { Programs } from "../../shell/programs.ts";
+import type { Programs } from "../../core/programs.ts";
 import type { State } from "../../state/state.ts";
 import type { Files } from "../files.ts";
 import { createHistory, type History } from "./history.ts";

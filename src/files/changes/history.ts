@@ -12,7 +12,7 @@ import {
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import type { Boundary } from "../../core/boundary.ts";
+import type { Boundary } from "../../confine/boundary.ts";
 import { explainSystemError, unlessMissing } from "../../core/errors.ts";
 import { CHANGE_LIMITS } from "../../core/limits/changes.ts";
 import { syncFolder } from "../../state/atomic-write.ts";

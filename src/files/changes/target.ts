@@ -1,15 +1,15 @@
 import { accessSync, type BigIntStats, constants, lstatSync, statSync } from "node:fs";
 import { readFile, statfs } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { isSameInode } from "../../core/boundary.ts";
+import { isSameInode } from "../../confine/boundary.ts";
+import { nameBytes } from "../../confine/names.ts";
+import { type Pinned, refusal, using } from "../../confine/pin.ts";
+import { entryAt, realLocation } from "../../confine/real-location.ts";
 import { errnoOf, explainSystemError, outdatedPlan, UserError, unlessMissing } from "../../core/errors.ts";
 import { CHANGE_LIMITS } from "../../core/limits/changes.ts";
 import { oneLine } from "../../core/text.ts";
 import { bytes } from "../../core/units.ts";
 import type { Files } from "../files.ts";
-import { nameBytes } from "../names.ts";
-import { type Pinned, refusal, using } from "../pin.ts";
-import { entryAt, realLocation } from "../real-location.ts";
 import { isKernelSetting } from "./kernel-setting.ts";
 import { inodeFlags } from "./syscalls.ts";
 

@@ -1,11 +1,11 @@
 import { linkSync, mkdirSync, renameSync, rmSync, statfsSync, unlinkSync } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { using } from "../../confine/pin.ts";
 import { errnoOf, outdatedPlan, UserError } from "../../core/errors.ts";
 import { oneLine } from "../../core/text.ts";
 import { syncFolder } from "../../state/atomic-write.ts";
 import type { Files, Pinned } from "../files.ts";
-import { using } from "../pin.ts";
 import { type Attributes, applyAttributes } from "./attributes.ts";
 import { isBindMounted } from "./bind-mounts.ts";
 import { rewrite } from "./in-place.ts";

@@ -1,10 +1,10 @@
 import { read, readSync } from "node:fs";
 import { promisify } from "node:util";
+import type { Pinned } from "../../confine/pin.ts";
 import { messageOf, UserError } from "../../core/errors.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
 import { oneLine } from "../../core/text.ts";
 import { bytes, KIB, MIB } from "../../core/units.ts";
-import type { Pinned } from "../pin.ts";
 import { isGzipDamage } from "./gzip.ts";
 
 const readAsync = promisify(read);

@@ -1,10 +1,10 @@
 import { isUtf8 } from "node:buffer";
+import type { Pinned } from "../../confine/pin.ts";
 import { countLines, NEWLINE } from "../../core/bytes.ts";
 import { UserError } from "../../core/errors.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
 import { oneLine } from "../../core/text.ts";
 import { bytes, count } from "../../core/units.ts";
-import type { Pinned } from "../pin.ts";
 import type { Work } from "../work.ts";
 import { KEY_LOOK_BACK_BYTES, maskKeyRemainder, mayContinueKey } from "./key-remainder.ts";
 import { sourceOf } from "./source.ts";

@@ -1,5 +1,5 @@
 import { readSync } from "node:fs";
-import type { Pinned } from "../pin.ts";
+import type { Pinned } from "../../confine/pin.ts";
 import { gunzippedChunks, plainChunks } from "./chunks.ts";
 import { isGzip } from "./gzip.ts";
 

@@ -1,11 +1,11 @@
 import { dirname, join } from "node:path";
+import { takeHandle } from "../../confine/handle.ts";
+import { judgeHeld } from "../../confine/judge-held.ts";
+import { decodeRawName, rawPath } from "../../confine/names.ts";
+import { closedFileError, type Pinned, pin, requireKind } from "../../confine/pin.ts";
+import { isPrivateKey } from "../../confine/private-key.ts";
 import { errnoOf, UserError } from "../../core/errors.ts";
 import type { Files } from "../files.ts";
-import { takeHandle } from "../handle.ts";
-import { judgeHeld } from "../judge-held.ts";
-import { decodeRawName, rawPath } from "../names.ts";
-import { closedFileError, type Pinned, pin, requireKind } from "../pin.ts";
-import { isPrivateKey } from "../private-key.ts";
 
 /** Checks the raw names that ripgrep prints, which are relative to the folder. */
 export interface Candidates {

@@ -1,12 +1,12 @@
 import { opendirSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { decodeRawName, rawName } from "../../confine/names.ts";
+import type { Pinned } from "../../confine/pin.ts";
+import { type RipgrepJob, runRipgrep } from "../../confine/ripgrep.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
 import { createPace } from "../../core/pace.ts";
-import type { Programs } from "../../shell/programs.ts";
+import type { Programs } from "../../core/programs.ts";
 import type { Files } from "../files.ts";
-import { decodeRawName, rawName } from "../names.ts";
-import type { Pinned } from "../pin.ts";
-import { type RipgrepJob, runRipgrep } from "./ripgrep.ts";
 
 export interface Links {
   /** Raw names, relative to the folder. */

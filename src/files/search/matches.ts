@@ -1,7 +1,7 @@
+import type { Pinned } from "../../confine/pin.ts";
 import { characterStart, NEWLINE, nextCharacterStart, passLines } from "../../core/bytes.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
 import { oneLine } from "../../core/text.ts";
-import type { Pinned } from "../pin.ts";
 import { plainChunks } from "../reading/chunks.ts";
 import { KEY_LOOK_BACK_BYTES, maskKeyRemainder } from "../reading/key-remainder.ts";
 

@@ -1,13 +1,13 @@
 import { join } from "node:path";
+import { decodeRawName } from "../../confine/names.ts";
+import { type Pinned, using } from "../../confine/pin.ts";
+import { targetAt } from "../../confine/real-location.ts";
 import { UserError } from "../../core/errors.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
 import { createPace } from "../../core/pace.ts";
+import type { Programs } from "../../core/programs.ts";
 import { oneLine } from "../../core/text.ts";
-import type { Programs } from "../../shell/programs.ts";
 import type { Files } from "../files.ts";
-import { decodeRawName } from "../names.ts";
-import { type Pinned, using } from "../pin.ts";
-import { targetAt } from "../real-location.ts";
 import type { Work } from "../work.ts";
 import { createCandidates } from "./candidates.ts";
 import { type Match, matchingLines } from "./matches.ts";

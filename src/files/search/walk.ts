@@ -1,20 +1,20 @@
-import type { Alarm } from "../../core/boundary.ts";
+import type { Alarm } from "../../confine/boundary.ts";
+import type { Pinned } from "../../confine/pin.ts";
+import { type RipgrepEnd, runRipgrep } from "../../confine/ripgrep.ts";
+import { matchPattern, matchText, skipPaths } from "../../confine/ripgrep-arguments.ts";
 import { UserError } from "../../core/errors.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
 import { createPace } from "../../core/pace.ts";
 import { isWithin } from "../../core/paths.ts";
+import type { Programs } from "../../core/programs.ts";
 import { oneLine } from "../../core/text.ts";
 import { count, SECOND_MS } from "../../core/units.ts";
-import type { Programs } from "../../shell/programs.ts";
 import type { Files } from "../files.ts";
-import type { Pinned } from "../pin.ts";
 import type { Work } from "../work.ts";
 import { createCandidates } from "./candidates.ts";
 import { matchingLinks, nearestLinks } from "./links.ts";
 import { hasText } from "./matches.ts";
 import { createRanking, type Ranking } from "./ranking.ts";
-import { type RipgrepEnd, runRipgrep } from "./ripgrep.ts";
-import { matchPattern, matchText, skipPaths } from "./ripgrep-arguments.ts";
 import type { Coverage, SearchRequest } from "./search.ts";
 
 type Attempt = RipgrepEnd & { readonly ranking: Ranking };

@@ -1,7 +1,7 @@
 import { fstatSync } from "node:fs";
-import { isSameInode } from "../../core/boundary.ts";
+import { isSameInode } from "../../confine/boundary.ts";
+import { AT_FDCWD } from "../../confine/kernel/fcntl.ts";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
-import { AT_FDCWD } from "../../shell/kernel/fcntl.ts";
 import type { Root } from "./protocol.ts";
 import type { Syscalls } from "./syscalls.ts";
 

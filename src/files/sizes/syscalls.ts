@@ -1,8 +1,8 @@
 import { constants } from "node:fs";
+import { O_CLOEXEC } from "../../confine/kernel/fcntl.ts";
+import { type CallName, callNumber } from "../../confine/kernel/syscalls.ts";
 import { loadFfi, SYSCALL_PROTOTYPE } from "../../core/ffi.ts";
 import { BLOCK_BYTES, KIB } from "../../core/units.ts";
-import { O_CLOEXEC } from "../../shell/kernel/fcntl.ts";
-import { type CallName, callNumber } from "../../shell/kernel/syscalls.ts";
 
 /**
  * node:fs has no calls relative to an open folder. These are several times cheaper than a path for each

@@ -1,10 +1,10 @@
 import { readlinkSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
+import { rawName } from "../../confine/names.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { BLOCK_BYTES, bytes, count } from "../../core/units.ts";
 import type { Pinned } from "../files.ts";
-import { rawName } from "../names.ts";
 import type { Report, Task } from "./protocol.ts";
 import { type Slice, scan } from "./scan.ts";
 import { loadSyscalls } from "./syscalls.ts";

@@ -2,9 +2,9 @@
 // table twice, which takes milliseconds even when that is empty, and prints every connection.
 import { closeSync, constants, readSync, writeSync } from "node:fs";
 import { endianness } from "node:os";
+import { O_CLOEXEC } from "../../confine/kernel/fcntl.ts";
 import { loadFfi } from "../../core/ffi.ts";
 import { KIB } from "../../core/units.ts";
-import { O_CLOEXEC } from "../../shell/kernel/fcntl.ts";
 import { collect } from "../collect.ts";
 import type { Host } from "../host.ts";
 import { formatAddress } from "./addresses.ts";

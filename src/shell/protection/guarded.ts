@@ -1,8 +1,8 @@
 import { mkdirSync, statSync } from "node:fs";
 import { ownPaths } from "../../config/own-paths.ts";
-import type { Fence } from "../kernel/landlock.ts";
-import type { Guarded } from "../launcher/job.ts";
-import { realPaths } from "../paths.ts";
+import type { Fence } from "../../confine/kernel/landlock.ts";
+import type { Guarded } from "../../confine/launcher/job.ts";
+import { realPaths } from "../../confine/launcher/paths.ts";
 import type { ShellOptions } from "../shell.ts";
 
 /** A Node of the system's is left to its package manager: root could as well replace the C library. */

@@ -1,9 +1,9 @@
 import type { Config } from "../../config/config.ts";
+import type { Libc } from "../../confine/kernel/libc.ts";
 import { once } from "../../core/once.ts";
 import { unconfinable } from "../command.ts";
-import type { Libc } from "../kernel/libc.ts";
-import { startLauncher } from "../launcher/launcher.ts";
-import { runJob } from "../launcher/run-job.ts";
+import { startLauncher } from "../launcher.ts";
+import { runJob } from "../run-job.ts";
 import { makeScratch, removeScratch } from "../sandbox/scratch.ts";
 import { usableAbi } from "../sandbox/support.ts";
 import type { Supervisor } from "../supervisor.ts";

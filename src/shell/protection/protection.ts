@@ -1,10 +1,10 @@
+import type { Fence } from "../../confine/kernel/landlock.ts";
+import type { Libc } from "../../confine/kernel/libc.ts";
 import { UserError } from "../../core/errors.ts";
 import { COMMAND_LIMITS } from "../../core/limits/commands.ts";
 import { oneLine } from "../../core/text.ts";
 import { type CommandResult, causeOf, type Diagnosis, withNote } from "../command.ts";
 import { shellArgv } from "../environment.ts";
-import type { Fence } from "../kernel/landlock.ts";
-import type { Libc } from "../kernel/libc.ts";
 import { protectedFiles } from "../protected-files.ts";
 import type { ShellOptions } from "../shell.ts";
 import type { Supervision, Supervisor } from "../supervisor.ts";

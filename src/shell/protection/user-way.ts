@@ -1,13 +1,13 @@
 import { spawnSync } from "node:child_process";
 import { chmodSync, statSync } from "node:fs";
+import { withholdDescriptors } from "../../confine/kernel/descriptors.ts";
+import type { Libc } from "../../confine/kernel/libc.ts";
+import type { Guarded } from "../../confine/launcher/job.ts";
+import { ancestorsOf } from "../../confine/launcher/paths.ts";
 import { once } from "../../core/once.ts";
+import type { Programs } from "../../core/programs.ts";
 import { startChild } from "../child.ts";
 import { unconfinable } from "../command.ts";
-import { withholdDescriptors } from "../kernel/descriptors.ts";
-import type { Libc } from "../kernel/libc.ts";
-import type { Guarded } from "../launcher/job.ts";
-import { ancestorsOf } from "../paths.ts";
-import type { Programs } from "../programs.ts";
 import type { Supervisor } from "../supervisor.ts";
 import type { Way } from "./way.ts";
 

@@ -1,7 +1,6 @@
-import type { Environment } from "../../config/places.ts";
+import type { Guarded } from "../../confine/launcher/job.ts";
+import type { Argv, Environment } from "../../core/programs.ts";
 import type { CommandResult } from "../command.ts";
-import type { Argv } from "../environment.ts";
-import type { Guarded } from "../launcher/job.ts";
 import type { Supervision } from "../supervisor.ts";
 
 export interface Start {

@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
+import type { Scratch } from "../../confine/launcher/job.ts";
 import { sum } from "../../core/collections.ts";
 import { COMMAND_LIMITS } from "../../core/limits/commands.ts";
 import { bytes, count, KIB } from "../../core/units.ts";
 import type { Child } from "../child.ts";
-import type { Scratch } from "../launcher/job.ts";
 import { measureScratch } from "./scratch.ts";
 
 const { sandboxProcesses, sandboxMemoryBytes, sandboxScratchFiles } = COMMAND_LIMITS;

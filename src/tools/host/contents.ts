@@ -1,10 +1,10 @@
 import { dirname } from "node:path";
+import { decodeName } from "../../confine/names.ts";
 import { sum } from "../../core/collections.ts";
 import { UserError } from "../../core/errors.ts";
 import { CALL_LIMITS } from "../../core/limits/calls.ts";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { MIB } from "../../core/units.ts";
-import { decodeName } from "../../files/names.ts";
 import { hotspots, largestFolders } from "../../files/sizes/ranking.ts";
 import type { Folder } from "../../files/sizes/tree.ts";
 import type { Walk } from "../../files/sizes/walk.ts";

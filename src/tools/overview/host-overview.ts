@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { CALL_LIMITS } from "../../core/limits/calls.ts";
+import { renderOverview } from "../../diagnosis/render.ts";
+import { overviewSchema } from "../../diagnosis/report.ts";
 import { defineTool } from "../tool.ts";
-import { renderOverview } from "./render.ts";
-import { overviewSchema } from "./report.ts";
 
 export const hostOverview = defineTool({
   name: "host_overview",
@@ -13,7 +13,7 @@ export const hostOverview = defineTool({
   input: z.object({}),
   output: overviewSchema,
   unavailable: ({ host }) => (host.platform === "linux" ? undefined : "it needs Linux"),
-  run: async (_, context) => (await import("./survey.ts")).survey(context),
+  run: async (_, context) => (await import("../../diagnosis/survey.ts")).survey(context),
   concern: ({ status }) => ({ healthy: 0, warning: 0.6, critical: 1 })[status],
   render: (overview) => renderOverview(overview),
 });

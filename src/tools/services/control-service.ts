@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { lines } from "../../core/text.ts";
+import { renderService } from "../../diagnosis/services/render.ts";
+import { ACTIONS, controlSchema } from "../../diagnosis/services/report.ts";
 import { enginesInUse } from "../../host/containers/in-use.ts";
 import { hasSystemd, noSystemd } from "../../host/systemd/systemctl.ts";
 import { defineTool } from "../tool.ts";
-import { renderService } from "./render.ts";
-import { ACTIONS, controlSchema } from "./report.ts";
 
 export const controlService = defineTool({
   name: "control_service",
@@ -18,6 +18,6 @@ export const controlService = defineTool({
       ? undefined
       : `${noSystemd(host)}, and neither Docker nor Podman is in use`,
   plan: async ({ name, action }, context) =>
-    (await import("./control.ts")).planControl(name, action, context),
+    (await import("../../diagnosis/services/control.ts")).planControl(name, action, context),
   render: ({ verdict, service, notes }) => lines(verdict, service && renderService(service), ...notes),
 });

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { CALL_LIMITS } from "../../core/limits/calls.ts";
+import { renderServiceStatus } from "../../diagnosis/services/render.ts";
+import { serviceStatusSchema } from "../../diagnosis/services/report.ts";
 import { defineTool } from "../tool.ts";
-import { renderServiceStatus } from "./render.ts";
-import { serviceStatusSchema } from "./report.ts";
 
 export const serviceStatus = defineTool({
   name: "service_status",
@@ -13,7 +13,8 @@ export const serviceStatus = defineTool({
   input: z.object({ name: z.string().optional() }),
   output: serviceStatusSchema,
   unavailable: ({ host }) => (host.platform === "linux" ? undefined : "it needs Linux"),
-  run: async ({ name }, context) => (await import("./status.ts")).serviceStatus(name, context),
+  run: async ({ name }, context) =>
+    (await import("../../diagnosis/services/status.ts")).serviceStatus(name, context),
   concern: ({ service, totals }) => (service?.failure || totals.failed > 0 ? 1 : 0),
   render: renderServiceStatus,
 });

@@ -1,8 +1,8 @@
+import { CLI_CALLER } from "../../../access/policy.ts";
 import { selfCommand } from "../../../config/self-command.ts";
 import type { ApprovalRequest } from "../../../core/approval.ts";
 import { UserError } from "../../../core/errors.ts";
-import { noSuchRequest } from "../../../guard/approvals.ts";
-import { CLI_CALLER } from "../../../guard/policy.ts";
+import { noSuchRequest } from "../../../operations/approvals.ts";
 import { askDecision, showRequest } from "../approval-prompt.ts";
 import type { Run } from "../command.ts";
 

@@ -1,7 +1,7 @@
+import { type AuditFilter, followAudit, readAudit } from "../../../access/audit-reader.ts";
 import { AUDIT_OUTCOMES, type AuditEntry } from "../../../core/audit-entry.ts";
 import { UserError } from "../../../core/errors.ts";
 import { parseMoment } from "../../../core/moment.ts";
-import { type AuditFilter, followAudit, readAudit } from "../../../guard/audit-reader.ts";
 import { auditLine } from "../audit-line.ts";
 import type { Cli, Run } from "../command.ts";
 

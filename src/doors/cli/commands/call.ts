@@ -1,8 +1,8 @@
 import { text } from "node:stream/consumers";
+import { CLI_CALLER } from "../../../access/policy.ts";
 import { UserError } from "../../../core/errors.ts";
 import { table } from "../../../core/text.ts";
 import type { ListedTool } from "../../../gateway/listed-tool.ts";
-import { CLI_CALLER } from "../../../guard/policy.ts";
 import { callAsPerson, report } from "../call-as-person.ts";
 import { type Cli, EXIT, type Run } from "../command.ts";
 import { describeParameters, firstSentence } from "../tool-help.ts";

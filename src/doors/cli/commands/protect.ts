@@ -1,12 +1,12 @@
 import { resolve } from "node:path";
 import { selfCommand } from "../../../config/self-command.ts";
-import type { Protection } from "../../../core/boundary.ts";
+import type { Protection } from "../../../confine/boundary.ts";
+import { addProtection, removeProtection } from "../../../confine/closed/protect.ts";
+import { createBoundary } from "../../../confine/create-boundary.ts";
+import { targetAt } from "../../../confine/real-location.ts";
 import { UserError } from "../../../core/errors.ts";
 import { expandHome } from "../../../core/paths.ts";
 import { oneLine, table } from "../../../core/text.ts";
-import { targetAt } from "../../../files/real-location.ts";
-import { createBoundary } from "../../../guard/boundary.ts";
-import { addProtection, removeProtection } from "../../../guard/closed/protect.ts";
 import { createState, type State } from "../../../state/state.ts";
 import type { Cli, Run } from "../command.ts";
 

@@ -1,11 +1,11 @@
+import { CLI_CALLER } from "../../../access/policy.ts";
 import { selfCommand } from "../../../config/self-command.ts";
 import { UserError } from "../../../core/errors.ts";
 import { lines, oneLine, shortLine, table, terminalSafe } from "../../../core/text.ts";
+import { renderOverview, type Voice } from "../../../diagnosis/render.ts";
+import { overviewSchema } from "../../../diagnosis/report.ts";
 import { hasFleet } from "../../../fleet/fleet.ts";
 import type { GroupResult, HostRow } from "../../../fleet/group-reply.ts";
-import { CLI_CALLER } from "../../../guard/policy.ts";
-import { renderOverview, type Voice } from "../../../tools/overview/render.ts";
-import { overviewSchema } from "../../../tools/overview/report.ts";
 import type { Cli, Run } from "../command.ts";
 
 /** The exit statuses of a monitoring plugin. */

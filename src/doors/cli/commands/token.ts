@@ -1,8 +1,8 @@
+import { SCOPES, type Scope } from "../../../access/policy.ts";
 import { wordList } from "../../../config/setting.ts";
 import { UserError } from "../../../core/errors.ts";
 import { table } from "../../../core/text.ts";
 import { DAY_MS, HOUR_MS, localTime, MINUTE_MS, SECOND_MS } from "../../../core/units.ts";
-import { SCOPES, type Scope } from "../../../guard/policy.ts";
 import type { Run } from "../command.ts";
 
 const UNITS_MS: Record<string, number> = {

@@ -6,8 +6,8 @@ import { MCP_SETTINGS } from "../../../config/server-settings.ts";
 import { envNamesOf, type SettingName, settingOf } from "../../../config/settings.ts";
 import { UserError } from "../../../core/errors.ts";
 import { expandHome } from "../../../core/paths.ts";
+import { createPrograms } from "../../../core/programs.ts";
 import { shellQuote } from "../../../core/text.ts";
-import { createPrograms } from "../../../shell/programs.ts";
 import type { Cli } from "../command.ts";
 import type { McpClient } from "./clients.ts";
 

@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
+import { CLI_CALLER } from "../../../access/policy.ts";
 import { createModels } from "../../../agent/models/models.ts";
 import { messageOf } from "../../../core/errors.ts";
 import { entryPath, packagePath } from "../../../core/package.ts";
 import { count } from "../../../core/units.ts";
+import { missingGroups } from "../../../diagnosis/services/missing-groups.ts";
 import type { GroupResult } from "../../../fleet/group-reply.ts";
 import type { Gateway } from "../../../gateway/gateway.ts";
-import { CLI_CALLER } from "../../../guard/policy.ts";
-import { missingGroups } from "../../../tools/services/missing-groups.ts";
 import { connectUpstream } from "../../upstream/connect.ts";
 
 export interface Finding {

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
-import { isSameInode } from "../../../core/boundary.ts";
+import { isSameInode } from "../../../confine/boundary.ts";
+import { targetAt } from "../../../confine/real-location.ts";
 import { unlessMissing } from "../../../core/errors.ts";
-import { targetAt } from "../../real-location.ts";
 import type { Candidate, Finding, Staged, Trial } from "./checker.ts";
 
 const END_OF_PARSING = "hostlamp_end_of_parsing";

@@ -1,12 +1,12 @@
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
-import { isSameInode } from "../../../core/boundary.ts";
+import { isSameInode } from "../../../confine/boundary.ts";
+import { targetAt } from "../../../confine/real-location.ts";
 import { UserError, unlessMissing } from "../../../core/errors.ts";
 import { CHANGE_LIMITS } from "../../../core/limits/changes.ts";
 import { isWithin } from "../../../core/paths.ts";
 import type { Files } from "../../files.ts";
-import { targetAt } from "../../real-location.ts";
 import type { Candidate, Staged, Trial } from "./checker.ts";
 
 /** A configuration copied to a scratch folder, so that a broken change never stands in the live one. */

@@ -1,0 +1,73 @@
+import { dirname } from "node:path";
+import type { Config } from "../../config/config.ts";
+import { FILE_LIMITS } from "../../core/limits/files.ts";
+import { once } from "../../core/once.ts";
+import { isWithin } from "../../core/paths.ts";
+import type { Programs } from "../../core/programs.ts";
+import type { FileIdentity } from "../boundary.ts";
+import type { Mounts } from "../mounts.ts";
+import { isSameFile, mayBeLinkedSince } from "./identity.ts";
+import { compileSecrets } from "./secret-patterns.ts";
+import { ownSecrets, type SecretScan, scanSecrets } from "./secret-scan.ts";
+
+export interface Secrets {
+  hasPath(realPath: string): boolean;
+  hasFile(identity: FileIdentity): boolean;
+  knownPaths(): readonly string[];
+  allNames(): Promise<string[]>;
+}
+
+interface Known {
+  readonly scannedAtMs: number;
+  readonly paths: readonly string[];
+  /** What the patterns do not show: hostlamp's own files, and the places that links lead to. */
+  readonly otherPaths: readonly string[];
+  readonly byInode: ReadonlyMap<bigint, FileIdentity[]>;
+}
+
+export function createSecrets(config: Config, programs: Programs, mounts: Mounts): Secrets {
+  const patterns = compileSecrets();
+  const configHome = mounts.locate(dirname(config.configDir));
+  const scan = (isOffLimits: (path: string) => boolean): SecretScan =>
+    scanSecrets(
+      config,
+      patterns,
+      mounts.table().all.map(({ mountPoint }) => mountPoint),
+      isOffLimits,
+    );
+  let known: Known | undefined;
+  const loadNames = once(async () =>
+    (await import("./secret-names.ts")).createSecretNames({ config, programs, mounts, scan }),
+  );
+
+  function rescan(): Known {
+    const scannedAtMs = Date.now();
+    const { remoteOf } = mounts.table();
+    const { paths, files } = scan((path) => remoteOf(path) !== undefined);
+    const byInode = new Map<bigint, FileIdentity[]>();
+    for (const { stats } of files) byInode.set(stats.ino, [...(byInode.get(stats.ino) ?? []), stats]);
+    const otherPaths = [
+      ...ownSecrets(config).map(mounts.locate),
+      ...paths.filter((path) => !patterns.matches(path)),
+    ];
+    known = { scannedAtMs, paths, otherPaths, byInode };
+    return known;
+  }
+
+  function recent(): Known {
+    return known && Math.abs(Date.now() - known.scannedAtMs) < FILE_LIMITS.secretScanMs ? known : rescan();
+  }
+
+  return {
+    hasPath: (path) =>
+      patterns.matches(path) ||
+      (isWithin(path, configHome) && patterns.matches(`/.config${path.slice(configHome.length)}`)) ||
+      recent().otherPaths.some((secret) => isWithin(path, secret)),
+    hasFile(identity) {
+      const { byInode } = known && mayBeLinkedSince(identity, known.scannedAtMs) ? rescan() : recent();
+      return byInode.get(identity.ino)?.some((secret) => isSameFile(secret, identity)) ?? false;
+    },
+    knownPaths: () => recent().paths,
+    allNames: async () => (await loadNames())(),
+  };
+}

@@ -1,0 +1,55 @@
+import type { Argv, Environment } from "../../core/programs.ts";
+import type { Fence } from "../kernel/landlock.ts";
+
+/** The launcher's channel. It reads one JSON message a line, and answers with `READY` or with what went wrong. */
+export const CHANNEL_FD = 3;
+export const READY = "ready";
+
+/** What a read-only command may read. */
+export interface View {
+  readonly abi: number;
+  readonly closed: Fence;
+  /** Empty means the whole host. */
+  readonly roots: readonly string[];
+}
+
+export interface SandboxRules {
+  readonly kind: "sandbox";
+  readonly view: View;
+  /** The protected files, which the launcher tries to open before it trusts its own work. */
+  readonly canaries: readonly string[];
+  readonly scratch?: Scratch;
+  readonly cpuSeconds: number;
+}
+
+export interface Scratch {
+  readonly path: string;
+  readonly maxBytes: number;
+}
+
+/** What an approved command is kept from. */
+export interface Guarded {
+  readonly files: Fence;
+  /** hostlamp's state, which says what is protected and holds copies of files. */
+  readonly stateDir: string;
+  /** hostlamp's settings and code: readable, but a change could lift the protection. */
+  readonly sealed: readonly string[];
+}
+
+export interface ProtectionRules extends Guarded {
+  readonly kind: "namespace" | "landlock";
+  readonly abi: number;
+}
+
+export interface Job {
+  readonly rules: SandboxRules | ProtectionRules;
+  readonly argv: Argv;
+  readonly cwd: string;
+  readonly env: Environment;
+}
+
+/** A waiting launcher builds the last command's rules ahead, and removes its scratch folder if no job comes. */
+export interface Rehearsal {
+  readonly view: View;
+  readonly scratch?: Scratch;
+}

@@ -1,0 +1,76 @@
+import { once, setMaxListeners } from "node:events";
+import { hostname } from "node:os";
+import { messageOf } from "../core/errors.ts";
+import { DIAGNOSIS_LIMITS } from "../core/limits/diagnosis.ts";
+import { fitting, oneLine } from "../core/text.ts";
+import { bytes, count, duration, SECOND_MS } from "../core/units.ts";
+import { readLoad } from "../host/load.ts";
+import { readMemory } from "../host/memory.ts";
+import { readStartMs } from "../host/start.ts";
+import type { Check, Observation } from "./check.ts";
+import { CHECKS } from "./checks.ts";
+import { createLook, type Look } from "./look.ts";
+import { renderFinding, renderOverview } from "./render.ts";
+import type { Finding, Overview } from "./report.ts";
+import { tidy } from "./services/tidy.ts";
+import type { Sources } from "./sources.ts";
+
+const SUMMARY: readonly ((look: Look) => string | Promise<string>)[] = [
+  ({ host, nowMs, isContainer }) =>
+    `${oneLine(hostname())}${isContainer ? " (a container)" : ""}, up ${duration((nowMs - readStartMs(host)) / SECOND_MS)}`,
+  ({ host }) => {
+    const { load1, cpus } = readLoad(host);
+    return `load ${load1} on ${count(cpus, "CPU")}`;
+  },
+  ({ host }) => {
+    const { cgroup, ...whole } = readMemory(host);
+    return `memory ${(cgroup ?? whole).usedPercent}% of ${bytes(cgroup?.limitBytes ?? whole.totalBytes)}`;
+  },
+  async ({ filesystems }) => {
+    const space = (await filesystems()).find(({ mountPoint }) => mountPoint === "/")?.space;
+    return space ? `/ ${space.usedPercent}% of ${bytes(space.totalBytes)}` : "";
+  },
+];
+
+/** Runs every check at once. Whatever is still reading at the deadline is cancelled. */
+export async function survey(context: Sources, checks: readonly Check[] = CHECKS): Promise<Overview> {
+  const ending = new AbortController();
+  const signal = AbortSignal.any([context.signal, ending.signal]);
+  setMaxListeners(0, signal);
+  const late = new Error(`no answer within ${DIAGNOSIS_LIMITS.checkMs / SECOND_MS} s`);
+  const timer = setTimeout(() => ending.abort(late), DIAGNOSIS_LIMITS.checkMs);
+  const aborted = once(signal, "abort");
+  const look = createLook({ ...context, signal });
+  const attempt = async <T>(read: (look: Look) => T | Promise<T>): Promise<T> =>
+    Promise.race([read(look), aborted.then(() => Promise.reject(signal.reason))]);
+
+  const [results, figures] = await Promise.all([
+    Promise.all(
+      checks.map(({ run }) => attempt(run).catch((error): Observation[] => [{ unseen: messageOf(error) }])),
+    ),
+    Promise.all(SUMMARY.map((read) => attempt(read).catch(() => ""))),
+  ]);
+  clearTimeout(timer);
+  ending.abort();
+  context.signal.throwIfAborted();
+
+  const findings: Finding[] = [];
+  const unchecked: Overview["unchecked"] = [];
+  checks.forEach(({ name: check }, index) => {
+    for (const seen of results[index] ?? []) {
+      if ("unseen" in seen) unchecked.push({ check, reason: tidy(seen.unseen) });
+      else findings.push({ ...seen, check, title: tidy(seen.title), evidence: seen.evidence.map(tidy) });
+    }
+  });
+  findings.sort((a, b) => Number(b.severity === "critical") - Number(a.severity === "critical"));
+  const frame: Overview = {
+    status: findings[0]?.severity ?? "healthy",
+    summary: figures.filter(Boolean).join("; "),
+    findings: [],
+    totalFindings: findings.length,
+    unchecked,
+  };
+  const roomBytes = DIAGNOSIS_LIMITS.overviewBytes - Buffer.byteLength(renderOverview(frame));
+  const kept = fitting(findings, roomBytes, (finding) => `\n${renderFinding(finding)}`);
+  return { ...frame, findings: kept.length > 0 ? kept : findings.slice(0, 1) };
+}
