@@ -14,8 +14,8 @@ import type { Tool } from "./tools/tool.ts";
 
 export * as z from "zod";
 export type { Scope } from "./access/policy.ts";
-export type { ApprovalRequest } from "./core/approval.ts";
 export { type ErrorCode, UserError } from "./core/errors.ts";
+export type { ApprovalRequest } from "./core/plan.ts";
 export { defineOwnTool as defineTool, type OwnPlan as Plan } from "./tools/own-tool.ts";
 export type { ToolContext } from "./tools/tool.ts";
 export type { AuditEntry, Call, Caller, ConfigInput, Outcome, Tool };

@@ -1,9 +1,9 @@
 import { Client, type Transport } from "@modelcontextprotocol/client";
 import * as z from "zod";
-import { APPROVAL_META, REQUIRE_HUMAN_META } from "../core/approval.ts";
 import { messageOf, UserError } from "../core/errors.ts";
 import { AGENT_LIMITS } from "../core/limits/agent.ts";
 import { VERSION } from "../core/package.ts";
+import { APPROVAL_META, REQUIRE_HUMAN_META } from "../core/plan.ts";
 import { ProblemError } from "./problem.ts";
 
 const HostInfo = z.object({

@@ -1,6 +1,6 @@
 import type { Caller } from "../access/policy.ts";
-import type { ApprovalRequest } from "../core/approval.ts";
 import type { ErrorCode } from "../core/errors.ts";
+import type { ApprovalRequest } from "../core/plan.ts";
 
 export interface Call {
   readonly tool: string;

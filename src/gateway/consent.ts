@@ -1,8 +1,8 @@
 import { requireScope } from "../access/policy.ts";
 import type { Config } from "../config/config.ts";
 import { selfCommand } from "../config/self-command.ts";
-import type { ApprovalRequest, PlannedChange } from "../core/approval.ts";
 import { UserError } from "../core/errors.ts";
+import type { ApprovalRequest, PlannedChange } from "../core/plan.ts";
 import { lines } from "../core/text.ts";
 import { type Approvals, digestOfShown, presentable } from "../operations/approvals.ts";
 import type { Tool } from "../tools/tool.ts";

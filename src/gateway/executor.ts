@@ -1,4 +1,4 @@
-import type { Plan } from "../core/approval.ts";
+import type { Plan } from "../core/plan.ts";
 import type { ToolContext } from "../tools/tool.ts";
 
 export type Arguments = Record<string, unknown>;

@@ -4,6 +4,7 @@ import type { Config } from "../config/config.ts";
 import { mask } from "../confine/masking/masking.ts";
 import { explainSystemError, messageOf, UserError } from "../core/errors.ts";
 import { CALL_LIMITS } from "../core/limits/calls.ts";
+import type { Run } from "../core/plan.ts";
 import { lines, MASK, shorten } from "../core/text.ts";
 import type { Fleet } from "../fleet/fleet.ts";
 import type { Approvals } from "../operations/approvals.ts";
@@ -76,7 +77,15 @@ export function createInvoke({
       if (consent.status !== "granted")
         return { ...consent, message: lines(consent.message, ignoredNote(tool.name, ignored)) };
       record.beforeChange(plan.title, consent.approval);
-      return succeed(await plan.apply({ shown: consent.shown }), tool.name, ignored);
+      const run: Run = {
+        id: consent.approval ?? "",
+        shown: consent.shown,
+        unconfined: false,
+        signal: context.signal,
+        output: () => undefined,
+        awaitKeep: async () => false,
+      };
+      return succeed(await plan.apply(run), tool.name, ignored);
     }
 
     return attempt().catch((error: unknown) => {

@@ -1,13 +1,13 @@
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import { maskDeep } from "../confine/masking/masking.ts";
+import { isErrorCode, messageOf, outdatedPlan, UserError } from "../core/errors.ts";
 import {
   APPROVAL_META,
   ERROR_META,
   PLAN_META,
   type PlannedChange,
   REQUIRE_HUMAN_META,
-} from "../core/approval.ts";
-import { isErrorCode, messageOf, outdatedPlan, UserError } from "../core/errors.ts";
+} from "../core/plan.ts";
 import { lines } from "../core/text.ts";
 import type { RemoteCall } from "../fleet/connection.ts";
 import type { Fleet } from "../fleet/fleet.ts";

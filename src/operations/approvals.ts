@@ -1,9 +1,9 @@
 import { hash, randomBytes } from "node:crypto";
 import type { Audit } from "../access/audit.ts";
 import { type Caller, requireScope } from "../access/policy.ts";
-import type { ApprovalRequest, Proposal } from "../core/approval.ts";
 import { UserError } from "../core/errors.ts";
 import { CALL_LIMITS } from "../core/limits/calls.ts";
+import type { ApprovalRequest, Proposal } from "../core/plan.ts";
 import { oneLine, shortLine } from "../core/text.ts";
 import type { State } from "../state/state.ts";
 import { reveal } from "./reveal.ts";

@@ -1,6 +1,6 @@
 import * as z from "zod";
-import type { Plan } from "../core/approval.ts";
 import { messageOf, UserError } from "../core/errors.ts";
+import type { Plan } from "../core/plan.ts";
 import type { Services, Tool, ToolContext } from "./tool.ts";
 
 type Awaitable<T> = T | Promise<T>;

@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import type { Plan } from "../core/approval.ts";
+import type { Plan } from "../core/plan.ts";
 import type { Programs } from "../core/programs.ts";
 import type { Changes } from "../files/changes/changes.ts";
 import type { Files } from "../files/files.ts";
@@ -56,6 +56,8 @@ export interface ChangeTool<Input extends z.ZodObject = z.ZodObject, Output exte
   extends ToolBase<Input, Output> {
   /** A person approves each call. */
   readonly access: "change";
+  /** Why a result counts as failed, in a few words, such as "exit status 3". */
+  failure?(result: z.output<Output>): string | undefined;
   /** Changes nothing. It refuses what could not be done anyway, so that nobody is asked in vain. */
   plan(args: z.output<Input>, context: ToolContext): Plan<z.output<Output>> | Promise<Plan<z.output<Output>>>;
 }

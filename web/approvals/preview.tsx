@@ -1,5 +1,5 @@
 import { memo, type ReactNode } from "react";
-import type { Proposal } from "../../src/core/approval.ts";
+import type { Proposal } from "../../src/core/plan.ts";
 import { diffRuns } from "./diff.ts";
 
 /** Highlights what the server wrote in place of hidden characters. */

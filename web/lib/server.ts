@@ -1,5 +1,5 @@
-import type { ApprovalRequest } from "../../src/core/approval.ts";
 import type { AuditEntry } from "../../src/core/audit-entry.ts";
+import type { ApprovalRequest } from "../../src/core/plan.ts";
 import type { ChangeSummary } from "../../src/files/changes/changes.ts";
 import type { ObjectSchema } from "../../src/gateway/json-schema.ts";
 import type { ServerInfo } from "../../src/gateway/server-info.ts";

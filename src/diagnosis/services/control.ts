@@ -1,6 +1,6 @@
-import type { Plan } from "../../core/approval.ts";
 import { UserError } from "../../core/errors.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
+import type { Plan } from "../../core/plan.ts";
 import { shellQuote } from "../../core/text.ts";
 import type { Host } from "../../host/host.ts";
 import { complaint } from "../../host/output.ts";

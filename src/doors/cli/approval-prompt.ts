@@ -1,4 +1,4 @@
-import type { ApprovalRequest } from "../../core/approval.ts";
+import type { ApprovalRequest } from "../../core/plan.ts";
 import { terminalSafe } from "../../core/text.ts";
 import type { Style, Terminal } from "./terminal.ts";
 

@@ -5,14 +5,14 @@ import type {
   ServerContext,
 } from "@modelcontextprotocol/server";
 import type { Caller } from "../../access/policy.ts";
+import { UserError } from "../../core/errors.ts";
 import {
   APPROVAL_META,
   type ApprovalRequest,
   ERROR_META,
   PLAN_META,
   REQUIRE_HUMAN_META,
-} from "../../core/approval.ts";
-import { UserError } from "../../core/errors.ts";
+} from "../../core/plan.ts";
 import { lines } from "../../core/text.ts";
 import type { Outcome } from "../../gateway/call.ts";
 import { howToApprove } from "../../gateway/consent.ts";

@@ -6,7 +6,7 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import type { Caller } from "../../access/policy.ts";
-import { APPROVAL_META, type ApprovalRequest } from "../../core/approval.ts";
+import { APPROVAL_META, type ApprovalRequest } from "../../core/plan.ts";
 import { digestOfShown } from "../../operations/approvals.ts";
 
 export interface Answer {

@@ -1,9 +1,9 @@
 import { type Context, Hono } from "hono";
 import { readAudit } from "../../access/audit-reader.ts";
 import type { Scope } from "../../access/policy.ts";
-import type { ApprovalRequest } from "../../core/approval.ts";
 import { UserError } from "../../core/errors.ts";
 import { HTTP_LIMITS } from "../../core/limits/http.ts";
+import type { ApprovalRequest } from "../../core/plan.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { serverInfoFor } from "../../gateway/server-info.ts";
 import { readVitals } from "../../host/vitals.ts";

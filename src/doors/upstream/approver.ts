@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Approver, Decision } from "../../agent/agent.ts";
-import type { ApprovalRequest } from "../../core/approval.ts";
 import { UserError } from "../../core/errors.ts";
 import { AGENT_LIMITS } from "../../core/limits/agent.ts";
+import type { ApprovalRequest } from "../../core/plan.ts";
 import type { Upstream } from "./upstream.ts";
 
 /** Gives `undefined` if the request is gone. */

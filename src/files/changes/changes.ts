@@ -1,4 +1,4 @@
-import type { Proposal } from "../../core/approval.ts";
+import type { Proposal } from "../../core/plan.ts";
 import type { Programs } from "../../core/programs.ts";
 import type { State } from "../../state/state.ts";
 import type { Files } from "../files.ts";

@@ -1,5 +1,5 @@
-import type { Proposal } from "../../core/approval.ts";
 import { countLines } from "../../core/bytes.ts";
+import type { Proposal } from "../../core/plan.ts";
 import { oneLine } from "../../core/text.ts";
 import { count } from "../../core/units.ts";
 import type { ChangeRequest } from "./changes.ts";

@@ -1,7 +1,7 @@
 import { CLI_CALLER } from "../../../access/policy.ts";
 import { selfCommand } from "../../../config/self-command.ts";
-import type { ApprovalRequest } from "../../../core/approval.ts";
 import { UserError } from "../../../core/errors.ts";
+import type { ApprovalRequest } from "../../../core/plan.ts";
 import { noSuchRequest } from "../../../operations/approvals.ts";
 import { askDecision, showRequest } from "../approval-prompt.ts";
 import type { Run } from "../command.ts";

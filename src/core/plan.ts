@@ -5,6 +5,32 @@ export interface Proposal {
   /** The whole command, unified diff or description. Only the person sees it. */
   readonly preview: string;
   readonly previewKind: "command" | "diff" | "text";
+  /** The steps of a set of changes, in order. They are shown in place of `preview`, which is then empty. */
+  readonly steps?: readonly ProposedStep[];
+  /** Present if its commands will be kept from protected files: what else then fails. The person may lift it. */
+  readonly confinement?: string;
+  /** It is taken back after this long, unless the person keeps it. */
+  readonly confirmSeconds?: number;
+}
+
+export interface ProposedStep extends Pick<Proposal, "title" | "preview" | "previewKind"> {
+  readonly isIrreversible?: boolean;
+}
+
+/** What an approved change is given to run with. */
+export interface Run {
+  /** The operation's id. */
+  readonly id: string;
+  /** False if the policy waived the approval, so that nobody saw this plan. */
+  readonly shown: boolean;
+  /** The person lifted the `confinement` for this one run. */
+  readonly unconfined: boolean;
+  /** Aborted only by the person's Stop, never because the caller left. */
+  readonly signal: AbortSignal;
+  /** Adds to the output that the person and the caller follow. */
+  output(chunk: Uint8Array | string): void;
+  /** Waits up to `confirmSeconds` for the person. True if they keep the change. */
+  awaitKeep(): Promise<boolean>;
 }
 
 export type ApprovalStatus = "pending" | "approved" | "denied";
@@ -44,11 +70,12 @@ export interface PlannedChange extends Proposal {
 
 /** A change that is ready but not made. It holds nothing open, since most plans are never applied. */
 export interface Plan<Result> extends Proposal {
-  /** Whatever the plan relied on beyond its arguments. If that differs later, the person is asked again. */
+  /** Whatever the plan relied on beyond its arguments. If that differs when the yes comes, the request is void. */
   readonly fingerprint?: string;
-  /**
-   * Runs only after approval; `shown` is false if the policy waived it, so that nobody saw this plan.
-   * A `changeId` in its result goes into the audit record.
-   */
-  apply(consent: { readonly shown: boolean }): Result | Promise<Result>;
+  /** The real paths whose state it relied on. They are watched cheaply, so a stale request is void before the yes. */
+  readonly reliesOn?: readonly string[];
+  /** It runs programs or waits, so it gets a process of its own, which outlives its caller and hostlamp. */
+  readonly isLasting?: boolean;
+  /** Runs only after approval. A `changeId` in its result is what undoes it. */
+  apply(run: Run): Result | Promise<Result>;
 }
