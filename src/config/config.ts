@@ -1,11 +1,25 @@
 import { existsSync, readFileSync } from "node:fs";
-import { dirname, resolve } from "node:path";
+import { homedir } from "node:os";
+import { dirname, isAbsolute, join, resolve } from "node:path";
 import { parseEnv } from "node:util";
 import { explainSystemError, messageOf, UserError, unlessMissing } from "../core/errors.ts";
+import { packagePath } from "../core/package.ts";
 import type { Environment } from "../core/programs.ts";
 import { type Layer, layerFromEnv, layerFromOptions, layerFromToml, mergeLayers } from "./layers.ts";
-import { defaultPlaces, type Places } from "./places.ts";
 import type { Settings, SettingsInput } from "./settings.ts";
+
+/** Where this process stands and keeps its things. */
+export interface Places {
+  /** The starting folder: relative paths and commands begin here. */
+  readonly cwd: string;
+  readonly home: string;
+  readonly stateDir: string;
+  readonly configDir: string;
+  /** Every config.toml that is read, or would be if it existed. */
+  readonly configFiles: readonly string[];
+  /** Likewise every .env. These may hold keys. */
+  readonly envFiles: readonly string[];
+}
 
 export type Config = Settings &
   Places & {
@@ -94,4 +108,35 @@ async function readTomlFile(file: string, home: string, mustExist: boolean): Pro
     throw new UserError("invalid_input", `${file}: ${messageOf(error).trimEnd()}`);
   }
   return layerFromToml(table, file, { folder: dirname(file), home });
+}
+
+/** The settings and code whose change could widen what the next hostlamp process allows. They need not exist. */
+export function ownPaths(config: Config): string[] {
+  const besideOthers = /^(.*\/node_modules)\//.exec(packagePath(""))?.slice(1) ?? [];
+  return [
+    config.configDir,
+    ...config.configFiles,
+    ...config.envFiles,
+    ...config.toolModules,
+    ...[config.inventory, config.sshConfig].filter((path) => path !== undefined),
+    // Not the whole package: under `npm start` that is the starting folder, where a user may well want a file written.
+    ...["dist", "node_modules", "package.json", ".npmrc", ".env"].map(packagePath),
+    ...besideOthers,
+  ];
+}
+
+function defaultPlaces(env: Environment, cwd: string): Places {
+  const home = env.HOME || homedir();
+  // The XDG specification has a relative value ignored.
+  const base = (value: string | undefined, fallback: string): string =>
+    join(value && isAbsolute(value) ? value : join(home, fallback), "hostlamp");
+  const configDir = base(env.XDG_CONFIG_HOME, ".config");
+  return {
+    cwd,
+    home,
+    stateDir: base(env.XDG_STATE_HOME, ".local/state"),
+    configDir,
+    configFiles: [join(configDir, "config.toml")],
+    envFiles: [join(configDir, ".env")],
+  };
 }

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { oneOf, pathList, type Setting, toggle, wordList } from "./setting.ts";
+import { oneOf, pathList, type Setting, toggle, wholeNumber, wordList } from "./setting.ts";
 
 /** What tools may do. Every command that runs tools takes these. */
 export const POLICY_SETTINGS = {
@@ -52,5 +52,21 @@ export const POLICY_SETTINGS = {
   hintCommand: {
     schema: z.string().optional(),
     help: "how hints spell the hostlamp command, such as `docker compose exec mcp-server hostlamp`",
+  },
+} as const satisfies Record<string, Setting>;
+
+/** How shell commands are confined. */
+export const SHELL_SETTINGS = {
+  protection: {
+    schema: oneOf(["auto", "namespace", "landlock", "user"]).default("auto"),
+    help: "how protected files are closed to approved commands: auto, namespace, landlock or user",
+  },
+  commandUser: {
+    schema: z.string().min(1).optional(),
+    help: "the account that runs approved commands where files are protected and the kernel cannot close them",
+  },
+  landlockAbi: {
+    schema: wholeNumber.optional(),
+    help: "use no Landlock feature newer than this version, as on an older kernel; 0 for none at all",
   },
 } as const satisfies Record<string, Setting>;

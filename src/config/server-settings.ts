@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { isLoopback } from "../core/loopback.ts";
+import { isLoopback } from "../core/url.ts";
 import { portNumber, type Setting, toggle, webAddress, wordList } from "./setting.ts";
 
 export const MCP_SETTINGS = {

@@ -2,10 +2,9 @@ import type * as z from "zod";
 import { UserError } from "../core/errors.ts";
 import { AGENT_SETTINGS } from "./agent-settings.ts";
 import { FLEET_SETTINGS } from "./fleet-settings.ts";
-import { POLICY_SETTINGS } from "./policy-settings.ts";
+import { POLICY_SETTINGS, SHELL_SETTINGS } from "./policy-settings.ts";
 import { MCP_SETTINGS, SERVER_SETTINGS } from "./server-settings.ts";
 import type { Setting } from "./setting.ts";
-import { SHELL_SETTINGS } from "./shell-settings.ts";
 
 export const SETTINGS = {
   ...POLICY_SETTINGS,

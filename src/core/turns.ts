@@ -1,3 +1,6 @@
+import { setImmediate } from "node:timers/promises";
+import { CALL_LIMITS } from "./limits/calls.ts";
+
 /** Runs `work` once its turn has come. If `signal` aborts before that, it never runs. */
 export type InTurn = <T>(work: () => T | Promise<T>, signal: AbortSignal, onWait?: () => void) => Promise<T>;
 
@@ -32,10 +35,24 @@ export function createTurns(atOnce: number): InTurn {
     try {
       return await work();
     } finally {
-      // The place passes straight on, so that no newcomer can take it.
+      // Hand the slot directly to the next in line, so that a newcomer cannot jump the queue.
       const [next] = waiting;
       if (next) next();
       else running--;
     }
+  };
+}
+
+/** Awaited between steps of long work. It lets other calls run, and throws once the work is cancelled. */
+export type Pace = () => Promise<void> | undefined;
+
+export function createPace(signal?: AbortSignal): Pace {
+  let resumedAt = performance.now();
+  return () => {
+    signal?.throwIfAborted();
+    if (performance.now() - resumedAt < CALL_LIMITS.turnMs) return undefined;
+    return setImmediate().then(() => {
+      resumedAt = performance.now();
+    });
   };
 }

@@ -6,8 +6,8 @@ import { decodeRawName, rawPath, showName } from "../confine/names.ts";
 import { kindOf, type Pinned } from "../confine/pin.ts";
 import { entryAt, linkBytes } from "../confine/real-location.ts";
 import { FILE_LIMITS } from "../core/limits/files.ts";
-import { createPace } from "../core/pace.ts";
 import { oneLine } from "../core/text.ts";
+import { createPace } from "../core/turns.ts";
 import type { Files } from "./files.ts";
 import type { Work } from "./work.ts";
 

@@ -1,5 +1,5 @@
 import { UserError } from "../core/errors.ts";
-import { matchesGlob } from "../core/glob.ts";
+import { matchesGlob } from "../core/paths.ts";
 import { shorten, shortLine } from "../core/text.ts";
 import { ALL, LOCAL, type RemoteHost } from "./remote-host.ts";
 

@@ -1,4 +1,4 @@
-import { createPace } from "../core/pace.ts";
+import { createPace } from "../core/turns.ts";
 
 /** Maps with a synchronous `read`, dropping `undefined`, and gives other calls a turn every few milliseconds. */
 export async function collect<Item, Result>(

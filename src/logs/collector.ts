@@ -1,5 +1,5 @@
 import { sum } from "../core/collections.ts";
-import type { Pace } from "../core/pace.ts";
+import type { Pace } from "../core/turns.ts";
 import { detached, type LogEntry, PRIORITY } from "./entry.ts";
 import { type Group, Grouper } from "./grouping/grouper.ts";
 import type { Answer, Line, Question } from "./question.ts";

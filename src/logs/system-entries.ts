@@ -1,4 +1,4 @@
-import { createPace } from "../core/pace.ts";
+import { createPace } from "../core/turns.ts";
 import { count, localTime } from "../core/units.ts";
 import { createCollector } from "./collector.ts";
 import { type LogEntry, PRIORITY } from "./entry.ts";

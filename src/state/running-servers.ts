@@ -1,6 +1,6 @@
 import { uptime } from "node:os";
-import { isLoopback } from "../core/loopback.ts";
 import { SECOND_MS } from "../core/units.ts";
+import { isLoopback } from "../core/url.ts";
 import type { State } from "./state.ts";
 
 export interface ServerAddresses {

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { matchesGlob } from "../../src/core/glob.ts";
 import { FLEET_LIMITS } from "../../src/core/limits/fleet.ts";
+import { matchesGlob } from "../../src/core/paths.ts";
 import { groupReply } from "../../src/fleet/group-reply.ts";
 import { parseInventory } from "../../src/fleet/inventory.ts";
 import { selectHosts } from "../../src/fleet/select.ts";

@@ -1,8 +1,8 @@
 import { totalmem } from "node:os";
 import type { Config } from "../../config/config.ts";
 import { messageOf, UserError } from "../../core/errors.ts";
-import { isLoopback } from "../../core/loopback.ts";
 import { bytes } from "../../core/units.ts";
+import { isLoopback } from "../../core/url.ts";
 import type { InstalledModel, ModelStatus, Problem, PullProgress } from "../conversation.ts";
 import { ProblemError } from "../problem.ts";
 import { addressOf, chooseModel, type ModelChoice, splitModel } from "./choice.ts";

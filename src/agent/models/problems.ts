@@ -1,6 +1,6 @@
 import { errnoOf, messageOf } from "../../core/errors.ts";
-import { isLoopback } from "../../core/loopback.ts";
 import { shellQuote, shorten } from "../../core/text.ts";
+import { isLoopback } from "../../core/url.ts";
 import type { InstalledModel, Problem } from "../conversation.ts";
 import { ProblemError } from "../problem.ts";
 import { addressOf, type ModelChoice } from "./choice.ts";

@@ -1,5 +1,5 @@
 import type { Config } from "../../config/config.ts";
-import { ownPaths } from "../../config/own-paths.ts";
+import { ownPaths } from "../../config/config.ts";
 import { isWithin } from "../../core/paths.ts";
 import { isSameInode } from "../boundary.ts";
 import type { Mounts } from "../mounts.ts";

@@ -1,7 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import type { Context } from "hono";
 import type { Caller } from "../../access/policy.ts";
-import { isLoopback } from "../../core/loopback.ts";
+import { isLoopback } from "../../core/url.ts";
 import { requestedHost } from "./origins.ts";
 
 /** What the listener knows of a request beyond its text. */

@@ -6,7 +6,7 @@ import { getRequestListener } from "@hono/node-server";
 import type { Config } from "../../config/config.ts";
 import { errnoOf, explainSystemError, messageOf, UserError } from "../../core/errors.ts";
 import { HTTP_LIMITS } from "../../core/limits/http.ts";
-import { isLoopback, urlHost } from "../../core/loopback.ts";
+import { isLoopback, urlHost } from "../../core/url.ts";
 import type { HttpApp } from "./app.ts";
 import { createEndOfTurn } from "./end-of-turn.ts";
 

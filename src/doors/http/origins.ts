@@ -1,8 +1,8 @@
 import { isIP } from "node:net";
 import type { Context, MiddlewareHandler } from "hono";
 import type { Config } from "../../config/config.ts";
-import { isLoopback, urlHost } from "../../core/loopback.ts";
 import { shortLine } from "../../core/text.ts";
+import { isLoopback, urlHost } from "../../core/url.ts";
 
 const withoutPort = (authority: string): string => authority.replace(/:\d*$/, "").toLowerCase();
 const shown = (header: string): string => shortLine(header, 100);

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import type { Config } from "../../config/config.ts";
-import { isLoopback } from "../../core/loopback.ts";
+import { isLoopback } from "../../core/url.ts";
 import type { State } from "../../state/state.ts";
 import { createSignInLink } from "./sign-in.ts";
 

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { basename } from "node:path";
 import { parseMounts } from "../../core/mountinfo.ts";
-import { createPace } from "../../core/pace.ts";
+import { createPace } from "../../core/turns.ts";
 
 function mentions(mountinfo: string, path: string): boolean {
   const name = `/${basename(path)}`;

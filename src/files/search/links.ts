@@ -4,8 +4,8 @@ import { decodeRawName, rawName } from "../../confine/names.ts";
 import type { Pinned } from "../../confine/pin.ts";
 import { type RipgrepJob, runRipgrep } from "../../confine/ripgrep.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
-import { createPace } from "../../core/pace.ts";
 import type { Programs } from "../../core/programs.ts";
+import { createPace } from "../../core/turns.ts";
 import type { Files } from "../files.ts";
 
 export interface Links {

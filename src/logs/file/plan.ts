@@ -1,8 +1,8 @@
 import { UserError } from "../../core/errors.ts";
 import { LOG_LIMITS } from "../../core/limits/logs.ts";
 import type { TimeWindow } from "../../core/moment.ts";
-import type { Pace } from "../../core/pace.ts";
 import { oneLine } from "../../core/text.ts";
+import type { Pace } from "../../core/turns.ts";
 import { DAY_MS } from "../../core/units.ts";
 import { type Layout, learnLayout } from "../format/layout.ts";
 import { Stamps } from "../format/stamps.ts";

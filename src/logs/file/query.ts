@@ -1,6 +1,6 @@
 import { sum } from "../../core/collections.ts";
 import { LOG_LIMITS } from "../../core/limits/logs.ts";
-import { createPace } from "../../core/pace.ts";
+import { createPace } from "../../core/turns.ts";
 import { PRIORITY } from "../entry.ts";
 import { compileMatch } from "../match.ts";
 import type { LogContext, Question, Report } from "../question.ts";

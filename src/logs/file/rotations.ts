@@ -4,7 +4,7 @@ import { basename, dirname, extname, join } from "node:path";
 import { isSameInode } from "../../confine/boundary.ts";
 import { messageOf, UserError } from "../../core/errors.ts";
 import { LOG_LIMITS } from "../../core/limits/logs.ts";
-import { createPace, type Pace } from "../../core/pace.ts";
+import { createPace, type Pace } from "../../core/turns.ts";
 import { count } from "../../core/units.ts";
 import type { Pinned } from "../../files/files.ts";
 import type { LogContext } from "../question.ts";

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { LOG_LIMITS } from "../../core/limits/logs.ts";
-import type { Pace } from "../../core/pace.ts";
 import { oneLine } from "../../core/text.ts";
+import type { Pace } from "../../core/turns.ts";
 import { bytes, count, localTime } from "../../core/units.ts";
 import { cleanBlock, lineBlocks } from "../blocks.ts";
 import { createCollector } from "../collector.ts";

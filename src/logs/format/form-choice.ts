@@ -1,4 +1,4 @@
-import type { Pace } from "../../core/pace.ts";
+import type { Pace } from "../../core/turns.ts";
 import { FORM_NAMES, type FormName, orderOf } from "./stamp-forms.ts";
 import { Stamps, stampPattern } from "./stamps.ts";
 

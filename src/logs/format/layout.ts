@@ -1,4 +1,4 @@
-import type { Pace } from "../../core/pace.ts";
+import type { Pace } from "../../core/turns.ts";
 import { chooseForm, type FormChoice } from "./form-choice.ts";
 import { type HeaderStep, learnHeader } from "./header.ts";
 import { parseRecord } from "./records.ts";

@@ -1,5 +1,5 @@
 import { LOG_LIMITS } from "../../core/limits/logs.ts";
-import { createPace, type Pace } from "../../core/pace.ts";
+import { createPace, type Pace } from "../../core/turns.ts";
 import { detached, type LogEntry } from "../entry.ts";
 import { fingerprint } from "./fingerprint.ts";
 import { mergeShapes } from "./merge.ts";

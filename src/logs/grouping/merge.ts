@@ -1,5 +1,5 @@
 import { groupBy, sum } from "../../core/collections.ts";
-import type { Pace } from "../../core/pace.ts";
+import type { Pace } from "../../core/turns.ts";
 import { isIntroduced, isProse, variability } from "./evidence.ts";
 import { keyOf, type Shape, type Shapes, withWildcards } from "./shape.ts";
 import { isWord, type Token, WILDCARD } from "./tokens.ts";

@@ -1,5 +1,5 @@
 import { mkdirSync, statSync } from "node:fs";
-import { ownPaths } from "../../config/own-paths.ts";
+import { ownPaths } from "../../config/config.ts";
 import type { Fence } from "../../confine/kernel/landlock.ts";
 import type { Guarded } from "../../confine/launcher/job.ts";
 import { realPaths } from "../../confine/launcher/paths.ts";

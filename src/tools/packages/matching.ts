@@ -1,4 +1,4 @@
-import { matchesGlob } from "../../core/glob.ts";
+import { matchesGlob } from "../../core/paths.ts";
 import type { PackageRow } from "./report.ts";
 
 /** Any part of a name, or with `*` the whole of it, in either case. An exact match comes first. */
