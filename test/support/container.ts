@@ -109,8 +109,11 @@ function attach(initPid: number, stop: () => Promise<void>): Container {
 }
 
 /** Boots a container. `binds` maps a path inside to one of ours, read-only. Whatever is written inside is dropped. */
-export async function startContainer(binds: Record<string, string> = {}): Promise<Container> {
-  const image = await containerImage();
+export async function startContainer(
+  binds: Record<string, string> = {},
+  packages: readonly string[] = [],
+): Promise<Container> {
+  const image = await containerImage(packages);
   const name = `hostlamp-test-${randomBytes(4).toString("hex")}`;
   const cgroups = makeCgroups(name);
   const packageParts = ["dist", "node_modules", "package.json"].map((part) => [
