@@ -1,6 +1,6 @@
 import type { Look } from "./look.ts";
 import type { Finding } from "./report.ts";
-import { areLogsClosed } from "./services/journal.ts";
+import { areLogsClosed } from "./sources.ts";
 
 /** Something wrong, or a reason why the check could not see all that it looks for. */
 export type Observation = Omit<Finding, "check"> | { readonly unseen: string };

@@ -1,3 +1,5 @@
+import { DIAGNOSIS_LIMITS } from "../core/limits/diagnosis.ts";
+import { oneLine, shorten } from "../core/text.ts";
 import type { Host } from "../host/host.ts";
 import { readOwner } from "../host/processes/owner.ts";
 
@@ -14,4 +16,11 @@ export function top<T>(items: Iterable<T>, measure: (item: T) => number, howMany
     .filter((item) => measure(item) > 0)
     .sort((a, b) => measure(b) - measure(a))
     .slice(0, howMany);
+}
+
+/** Text from the host as one short line. It is cut between words: half a credential would escape masking. */
+export function tidy(text: string): string {
+  const line = oneLine(text);
+  const short = shorten(line, DIAGNOSIS_LIMITS.evidenceChars);
+  return short === line ? line : short.replace(/(?<=^|[\s,{])[^\s,{]*…$/, "…");
 }

@@ -5,11 +5,10 @@ import { readContainerKind } from "../host/identity.ts";
 import { type DeletedFiles, readDeletedFiles } from "../host/processes/deleted-files.ts";
 import { type SampledProcess, sampleProcesses } from "../host/processes/sampling.ts";
 import { readProcess } from "../host/processes/table.ts";
-import { hasSystemd } from "../host/systemd/systemctl.ts";
+import { hasSystemd, listUnits } from "../host/systemd/systemctl.ts";
 import { deservesLook, showUnits, type Unit } from "../host/systemd/unit.ts";
-import { listUnits } from "../host/systemd/unit-list.ts";
-import { journalGap } from "./services/journal.ts";
 import type { Sources } from "./sources.ts";
+import { journalGap } from "./sources.ts";
 
 const KTHREADD_PID = 2;
 

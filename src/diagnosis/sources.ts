@@ -1,11 +1,73 @@
 import type { Programs } from "../core/programs.ts";
+import { shellQuote } from "../core/text.ts";
 import type { Files } from "../files/files.ts";
 import type { Work } from "../files/work.ts";
+import { isDockerClosed } from "../host/containers/engines.ts";
 import type { Host } from "../host/host.ts";
+import { userName } from "../host/users.ts";
+import { closedJournal } from "../logs/closed-journal.ts";
+import type { JournalEntry } from "../logs/format/journal-entry.ts";
+import {
+  JOURNAL_DENIED,
+  type JournalFilter,
+  journalAccess,
+  knownAccess,
+  NO_JOURNAL,
+  readJournal,
+} from "../logs/journal.ts";
+import type { LogContext } from "../logs/question.ts";
 
 /** What diagnosis sees the host through, for the length of one call. */
 export interface Sources extends Work {
   readonly host: Host;
   readonly files: Files;
   readonly programs: Programs;
+}
+
+/** Whether `--root` or `--protect` keeps the system's logs from tools. */
+export function areLogsClosed(context: LogContext): boolean {
+  return closedJournal(context) !== undefined;
+}
+
+/** Why the system's journal cannot be read in full, if so. */
+export async function journalGap(context: LogContext): Promise<string | undefined> {
+  if (areLogsClosed(context)) return "The system's logs are protected, or outside the allowed folders.";
+  const access = await knownAccess(context);
+  return { full: undefined, own: JOURNAL_DENIED, absent: NO_JOURNAL }[access];
+}
+
+/** The newest entries, oldest first. None where the logs are closed. */
+export async function entriesOf(
+  context: LogContext,
+  filter: JournalFilter & { last: number },
+): Promise<JournalEntry[]> {
+  const { programs, signal } = context;
+  return areLogsClosed(context) || !programs.which("journalctl")
+    ? []
+    : readJournal(programs, { ...filter, signal });
+}
+
+export interface MissingGroup {
+  readonly group: "systemd-journal" | "docker";
+  readonly problem: string;
+  readonly fix: string;
+}
+
+/** The groups for lack of which this account sees less than root would. */
+export async function missingGroups(host: Host): Promise<MissingGroup[]> {
+  const account = shellQuote(userName(host, process.geteuid?.() ?? 0));
+  const missing = (group: MissingGroup["group"], problem: string): MissingGroup => ({
+    group,
+    problem: `${account} is not in the ${group} group, so ${problem}`,
+    fix: `sudo usermod -aG ${group} ${account}   # then log in again`,
+  });
+  const isJournalClosed = (await journalAccess(host.programs)) === "own";
+  return [
+    ...(isJournalClosed
+      ? [missing("systemd-journal", "the logs of services and the kernel are closed.")]
+      : []),
+    ...(isDockerClosed(host)
+      ? [missing("docker", "containers cannot be seen. That group has the power of root.")]
+      : []),
+  ];
 }

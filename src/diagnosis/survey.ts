@@ -2,17 +2,16 @@ import { once, setMaxListeners } from "node:events";
 import { hostname } from "node:os";
 import { messageOf } from "../core/errors.ts";
 import { DIAGNOSIS_LIMITS } from "../core/limits/diagnosis.ts";
-import { fitting, oneLine } from "../core/text.ts";
+import { oneLine } from "../core/text.ts";
 import { bytes, count, duration, SECOND_MS } from "../core/units.ts";
 import { readLoad } from "../host/load.ts";
 import { readMemory } from "../host/memory.ts";
 import { readStartMs } from "../host/start.ts";
 import type { Check, Observation } from "./check.ts";
 import { CHECKS } from "./checks.ts";
+import { tidy } from "./evidence.ts";
 import { createLook, type Look } from "./look.ts";
-import { renderFinding, renderOverview } from "./render.ts";
 import type { Finding, Overview } from "./report.ts";
-import { tidy } from "./services/tidy.ts";
 import type { Sources } from "./sources.ts";
 
 const SUMMARY: readonly ((look: Look) => string | Promise<string>)[] = [
@@ -63,14 +62,11 @@ export async function survey(context: Sources, checks: readonly Check[] = CHECKS
     }
   });
   findings.sort((a, b) => Number(b.severity === "critical") - Number(a.severity === "critical"));
-  const frame: Overview = {
+  return {
     status: findings[0]?.severity ?? "healthy",
     summary: figures.filter(Boolean).join("; "),
-    findings: [],
+    findings,
     totalFindings: findings.length,
     unchecked,
   };
-  const roomBytes = DIAGNOSIS_LIMITS.overviewBytes - Buffer.byteLength(renderOverview(frame));
-  const kept = fitting(findings, roomBytes, (finding) => `\n${renderFinding(finding)}`);
-  return { ...frame, findings: kept.length > 0 ? kept : findings.slice(0, 1) };
 }

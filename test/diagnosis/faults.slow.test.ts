@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { renderOverview } from "../../src/diagnosis/render.ts";
+import { renderOverview } from "../../src/tools/overview/host-overview.ts";
 import { lacksContainers } from "../support/container.ts";
 import { FAULTS } from "./faults/faults.ts";
 import { freshContainer, overviewIn, withoutPressure } from "./inside.ts";

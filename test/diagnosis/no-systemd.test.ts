@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { missingGroups } from "../../src/diagnosis/services/missing-groups.ts";
+import { missingGroups } from "../../src/diagnosis/sources.ts";
 import { machine, WITH_SYSTEMD } from "./machine.ts";
 
 const stat = (pid: number, name: string, parent: number) => ({

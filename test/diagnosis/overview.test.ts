@@ -2,9 +2,9 @@ import { readFileSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
 import { DIAGNOSIS_LIMITS } from "../../src/core/limits/diagnosis.ts";
 import type { Check } from "../../src/diagnosis/check.ts";
-import { renderOverview } from "../../src/diagnosis/render.ts";
 import type { Finding } from "../../src/diagnosis/report.ts";
 import { survey } from "../../src/diagnosis/survey.ts";
+import { renderOverview, withinLimit } from "../../src/tools/overview/host-overview.ts";
 import { statLine } from "../host/support.ts";
 import { testUser } from "../support/cli.ts";
 import { lacksSamples, samplePath } from "../support/samples.ts";
@@ -194,7 +194,7 @@ describe("a survey", () => {
     next: { tool: "x", arguments: {} },
   });
   const surveyOf = (checks: Check[], signal = new AbortController().signal) =>
-    survey({ ...machine().gateway.services, signal, progress() {} }, checks);
+    survey({ ...machine().gateway.services, signal, progress() {} }, checks).then(withinLimit);
 
   test("outlasts a check that throws and one that hangs", async () => {
     vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });

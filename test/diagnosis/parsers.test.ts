@@ -2,8 +2,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { checkedName } from "../../src/diagnosis/services/find.ts";
 import { MESSAGE_IDS, summariseUnitEvents } from "../../src/diagnosis/services/unit-events.ts";
+import { parseContainerLog } from "../../src/host/containers/engines.ts";
 import { containerFailure, parseInspection } from "../../src/host/containers/inspection.ts";
-import { parseContainerLog } from "../../src/host/containers/log.ts";
 import { parseFileHandles } from "../../src/host/file-nr.ts";
 import { parseFstab } from "../../src/host/fstab.ts";
 import { parseApkLog, parseApkUpgrades } from "../../src/host/packages/apk.ts";
@@ -16,11 +16,9 @@ import {
 import { parsePacmanInfo, parsePacmanLog } from "../../src/host/packages/pacman.ts";
 import { pairSteps, parseDnfLog } from "../../src/host/packages/rpm-history.ts";
 import { parseMdstat } from "../../src/host/raid.ts";
-import { parseBoots } from "../../src/host/systemd/boots.ts";
-import { describeFailure } from "../../src/host/systemd/failure.ts";
-import { parseSpanSeconds } from "../../src/host/systemd/systemctl.ts";
+import { parseBoots, parseSpanSeconds, parseUnitList } from "../../src/host/systemd/systemctl.ts";
+import { describeFailure } from "../../src/host/systemd/trouble.ts";
 import { parseUnits } from "../../src/host/systemd/unit.ts";
-import { parseUnitList } from "../../src/host/systemd/unit-list.ts";
 import { matching } from "../../src/tools/packages/matching.ts";
 
 test.for(["● ", "* ", "× ", "  ", ""])("a unit's row may start with %j", (marker) => {

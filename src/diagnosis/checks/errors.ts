@@ -11,7 +11,7 @@ import { queryLog } from "../../logs/sources.ts";
 import { type Check, call, type Observation } from "../check.ts";
 import { top } from "../evidence.ts";
 import type { Look } from "../look.ts";
-import { entriesOf } from "../services/journal.ts";
+import { entriesOf } from "../sources.ts";
 
 const WINDOW_MS = 10 * MINUTE_MS;
 const BURST = 20;

@@ -8,8 +8,8 @@ import type { LogEntry } from "../../logs/entry.ts";
 import { readRingBuffer } from "../../logs/kernel.ts";
 import { type Check, call, type Observation } from "../check.ts";
 import type { Look } from "../look.ts";
-import { areLogsClosed, entriesOf } from "../services/journal.ts";
 import { MESSAGE_IDS } from "../services/unit-events.ts";
+import { areLogsClosed, entriesOf } from "../sources.ts";
 
 const HOST_WINDOW_MS = DAY_MS;
 /** A kill at a cgroup's own limit harms only that group. */

@@ -1,16 +1,15 @@
 import { groupBy } from "../../core/collections.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { count, localTime, MINUTE_MS } from "../../core/units.ts";
-import { limitsNear } from "../../host/systemd/distress.ts";
-import { describeFailure } from "../../host/systemd/failure.ts";
 import { hasSystemd, noSystemd } from "../../host/systemd/systemctl.ts";
+import { describeFailure, limitsNear } from "../../host/systemd/trouble.ts";
 import { isFailing, type Unit } from "../../host/systemd/unit.ts";
 import { type Check, call, type Observation } from "../check.ts";
 import type { Look } from "../look.ts";
-import { entriesOf } from "../services/journal.ts";
 import { readUnitLog, tellingLines } from "../services/log.ts";
 import type { LogLine } from "../services/report.ts";
 import { MESSAGE_IDS } from "../services/unit-events.ts";
+import { entriesOf } from "../sources.ts";
 
 const FLAPS = 3;
 const FLAP_WINDOW_MS = 15 * MINUTE_MS;

@@ -1,9 +1,15 @@
+import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
+import { fitting } from "../../core/text.ts";
 import { bytes, isoTime, localTime } from "../../core/units.ts";
 import { type Container, containerFailure } from "../../host/containers/inspection.ts";
-import { describeExit, describeFailure } from "../../host/systemd/failure.ts";
+import { describeExit, describeFailure, distressOf } from "../../host/systemd/trouble.ts";
 import { isFailing, type Unit } from "../../host/systemd/unit.ts";
-import type { Service } from "./report.ts";
-import { tidy } from "./tidy.ts";
+import { tidy } from "../evidence.ts";
+import type { Sources } from "../sources.ts";
+import { areLogsClosed, journalGap } from "../sources.ts";
+import type { Found } from "./find.ts";
+import { readContainerLines, readUnitLog } from "./log.ts";
+import type { LogLine, Service } from "./report.ts";
 
 function present(details: readonly (string | false | 0 | undefined)[]): string[] {
   return details.flatMap((detail) => (detail ? tidy(detail) : []));
@@ -71,4 +77,35 @@ export function containerDetails({ id, ports, state, exitCode }: Container): str
     state === "exited" && `last run: exit status ${exitCode}`,
     ports.length > 0 && `ports: ${ports.join(", ")}`,
   ]);
+}
+
+function newest(log: readonly LogLine[]): LogLine[] {
+  const { serviceLogLines, serviceLogBytes } = DIAGNOSIS_LIMITS;
+  return fitting(
+    log.slice(-serviceLogLines).reverse(),
+    serviceLogBytes,
+    ({ time, message }) => `${time} ${message}`,
+  ).reverse();
+}
+
+/** One unit or container with its details and last log lines. */
+export async function inDepth(
+  context: Sources,
+  found: Found,
+): Promise<{ service: Service; notes: string[] }> {
+  const [log, gap] = await Promise.all([
+    logOf(context, found),
+    "unit" in found || areLogsClosed(context) ? journalGap(context) : undefined,
+  ]);
+  const details = "unit" in found ? unitDetails(found.unit) : containerDetails(found.container);
+  const warnings = "unit" in found ? distressOf(context.host, found.unit) : [];
+  return { service: { ...serviceOf(found), warnings, details, log: newest(log) }, notes: gap ? [gap] : [] };
+}
+
+export function serviceOf(found: Found): Service {
+  return "unit" in found ? unitService(found.unit) : containerService(found.container);
+}
+
+export function logOf(context: Sources, found: Found): Promise<LogLine[]> {
+  return "unit" in found ? readUnitLog(context, found.unit) : readContainerLines(context, found.container);
 }

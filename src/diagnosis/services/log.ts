@@ -4,10 +4,10 @@ import type { Container } from "../../host/containers/inspection.ts";
 import type { Unit } from "../../host/systemd/unit.ts";
 import { withoutColours } from "../../logs/blocks.ts";
 import { namesException } from "../../logs/format/traces.ts";
+import { tidy } from "../evidence.ts";
 import type { Sources } from "../sources.ts";
-import { areLogsClosed, entriesOf } from "./journal.ts";
+import { areLogsClosed, entriesOf } from "../sources.ts";
 import type { LogLine } from "./report.ts";
-import { tidy } from "./tidy.ts";
 
 /** Enough to reach past a stack trace, or past systemd's own lines in a restart loop. */
 const ENTRIES_READ = 100;

@@ -1,42 +1,25 @@
 import { UserError } from "../../core/errors.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
-import { fitting } from "../../core/text.ts";
 import { isoTime } from "../../core/units.ts";
 import { collect } from "../../host/collect.ts";
 import { readContainers } from "../../host/containers/engines.ts";
 import { containerFailure } from "../../host/containers/inspection.ts";
 import type { Host } from "../../host/host.ts";
-import { distressOf } from "../../host/systemd/distress.ts";
-import { hasSystemd, noSystemd } from "../../host/systemd/systemctl.ts";
+import { hasSystemd, listUnits, noSystemd } from "../../host/systemd/systemctl.ts";
+import { distressOf } from "../../host/systemd/trouble.ts";
 import { deservesLook, isFailing, showUnits, type Unit } from "../../host/systemd/unit.ts";
-import { listUnits } from "../../host/systemd/unit-list.ts";
 import type { Sources } from "../sources.ts";
-import { readDaemons } from "./daemons.ts";
-import { containerService, unitService } from "./describe.ts";
-import { checkedName, type Found, findService } from "./find.ts";
-import { journalGap } from "./journal.ts";
+import { journalGap } from "../sources.ts";
+import { containerService, inDepth, logOf, serviceOf, unitService } from "./describe.ts";
+import { checkedName, type Found, findService, readDaemons } from "./find.ts";
 import { tellingLines } from "./log.ts";
-import { inDepth, logOf, serviceOf } from "./one.ts";
-import { renderBrief, renderFailed, renderTimer } from "./render.ts";
-import type { Service, ServiceStatus } from "./report.ts";
+import type { Service, ServiceLists, ServiceStatus } from "./report.ts";
 
-type Lists = Pick<ServiceStatus, "failed" | "running" | "timers" | "stoppedContainers">;
+const NO_LISTS: ServiceLists = { failed: [], running: [], timers: [], stoppedContainers: [] };
 
-const NO_LISTS: Lists = { failed: [], running: [], timers: [], stoppedContainers: [] };
-
-/** Each list gets a share of what the earlier ones have left. */
-function bounded(all: Lists): Lists & Pick<ServiceStatus, "totals"> {
-  let leftBytes: number = DIAGNOSIS_LIMITS.listsBytes;
-  function take<T>(items: T[], share: number, render: (item: T) => string): T[] {
-    const kept = fitting(items, leftBytes * share, (item) => `${render(item)} `);
-    leftBytes -= Buffer.byteLength(kept.map(render).join("  "));
-    return kept;
-  }
+function counted(all: ServiceLists): Omit<ServiceStatus, "notes"> {
   return {
-    failed: take(all.failed, 0.6, renderFailed),
-    running: take(all.running, 0.7, renderBrief),
-    timers: take(all.timers, 0.8, renderTimer),
-    stoppedContainers: take(all.stoppedContainers, 1, renderBrief),
+    ...all,
     totals: {
       failed: all.failed.length,
       running: all.running.length,
@@ -100,7 +83,7 @@ async function everything(context: Sources): Promise<ServiceStatus> {
     signal,
   );
   const running: Service[] = [...soundContainers.filter((one) => !isStopped(one)), ...services, ...daemons];
-  const lists = bounded({
+  const lists = counted({
     failed: await explain(context, [...failedUnits, ...failedContainers]),
     running: running.sort((a, b) => (b.warnings?.length ?? 0) - (a.warnings?.length ?? 0)),
     timers: sound
@@ -129,13 +112,13 @@ export async function serviceStatus(typed: string | undefined, context: Sources)
   const { host, signal } = context;
   const name = checkedName(typed);
   try {
-    return { ...bounded(NO_LISTS), ...(await inDepth(context, await findService(host, name, signal))) };
+    return { ...counted(NO_LISTS), ...(await inDepth(context, await findService(host, name, signal))) };
   } catch (error) {
     const isUnmanaged = error instanceof UserError && error.code === "not_found" && !hasSystemd(host);
     const [service] = isUnmanaged ? await readDaemons(host, name, signal) : [];
     if (!service) throw error;
     return {
-      ...bounded(NO_LISTS),
+      ...counted(NO_LISTS),
       service,
       notes: [`${noSystemd(host)}; this is the oldest process of that name.`],
     };

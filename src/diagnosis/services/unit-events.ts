@@ -2,7 +2,7 @@ import { groupBy } from "../../core/collections.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import type { JournalEntry } from "../../logs/format/journal-entry.ts";
 import type { LogContext } from "../../logs/question.ts";
-import { entriesOf } from "./journal.ts";
+import { entriesOf } from "../sources.ts";
 
 /** From systemd's catalog (sd-messages.h). */
 export const MESSAGE_IDS = {

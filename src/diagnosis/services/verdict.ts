@@ -4,11 +4,11 @@ import { SECOND_MS } from "../../core/units.ts";
 import { inspectContainers } from "../../host/containers/engines.ts";
 import { containerFailure } from "../../host/containers/inspection.ts";
 import type { Host } from "../../host/host.ts";
-import { describeFailure } from "../../host/systemd/failure.ts";
+import { describeFailure } from "../../host/systemd/trouble.ts";
 import { showUnits, type Unit } from "../../host/systemd/unit.ts";
 import type { Sources } from "../sources.ts";
+import { entriesOf } from "../sources.ts";
 import type { Found } from "./find.ts";
-import { entriesOf } from "./journal.ts";
 import type { Action } from "./report.ts";
 
 export interface Attempt {

@@ -1,11 +1,10 @@
-import { UserError } from "../../core/errors.ts";
+import { accessSync, constants, existsSync } from "node:fs";
+import { errnoOf, UserError } from "../../core/errors.ts";
 import type { Host } from "../host.ts";
 import { outputOf } from "../output.ts";
 import { hasSystemd } from "../systemd/systemctl.ts";
 import { showUnits } from "../systemd/unit.ts";
-import { enginesInUse, isDockerClosed } from "./in-use.ts";
 import { type Container, type Engine, parseInspection } from "./inspection.ts";
-import { type ContainerLine, parseContainerLog } from "./log.ts";
 
 export interface ContainerList {
   readonly containers: Container[];
@@ -75,4 +74,46 @@ export async function readContainerLog(
     signal,
   });
   return parseContainerLog(`${stdout}\n${stderr}`);
+}
+
+const DOCKER_SOCKET = "/var/run/docker.sock";
+
+/** The engines in use here. Asking a Podman that was never used would create its storage. */
+export function enginesInUse(host: Host): Engine[] {
+  const { env, home } = host.config;
+  const exists = (path: string): boolean => existsSync(host.locate(path));
+  const podmanMarks =
+    process.geteuid?.() === 0
+      ? ["/var/lib/containers/storage", "/run/containers/storage"]
+      : [`${home}/.local/share/containers/storage`, `${home}/.config/containers/storage.conf`];
+  const isUsed = {
+    docker: env.DOCKER_HOST || [DOCKER_SOCKET, `${home}/.docker/contexts`].some(exists),
+    podman: env.CONTAINER_HOST || podmanMarks.some(exists),
+  };
+  return (["podman", "docker"] as const).filter((engine) => isUsed[engine] && host.programs.which(engine));
+}
+
+export function isDockerClosed(host: Host): boolean {
+  try {
+    accessSync(host.locate(DOCKER_SOCKET), constants.W_OK);
+    return false;
+  } catch (error) {
+    return errnoOf(error) === "EACCES";
+  }
+}
+
+export interface ContainerLine {
+  readonly timeMs: number;
+  readonly message: string;
+}
+
+/** Reads `logs --timestamps`, oldest first. Of a line that redraws itself, as a progress bar does, the last state counts. */
+export function parseContainerLog(text: string): ContainerLine[] {
+  const stamped = text.split("\n").flatMap((line) => {
+    const [, stamp = "", printed = ""] = /^(\d{4}-\S+) (.*)/s.exec(line) ?? [];
+    const timeMs = Date.parse(stamp);
+    return timeMs ? { stamp, timeMs, message: printed.split("\r").findLast(Boolean) ?? "" } : [];
+  });
+  // The stamps are finer than a millisecond.
+  return stamped.sort((a, b) => a.timeMs - b.timeMs || Number(a.stamp > b.stamp) - Number(a.stamp < b.stamp));
 }

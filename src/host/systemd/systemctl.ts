@@ -42,3 +42,48 @@ export function parseSpanSeconds(text = ""): number | undefined {
   const parts = [...text.matchAll(/([\d.]+)([a-z]+)/g)];
   return sum(parts, ([, amount, unit = ""]) => Number(amount) * (SPAN_SECONDS[unit] ?? 0)) || undefined;
 }
+
+export interface UnitRow {
+  readonly name: string;
+  readonly loadState: string;
+  readonly state: string;
+  readonly subState: string;
+}
+
+/** Some versions put `●`, `*` or `×` before a troubled unit even with `--plain`. */
+export function parseUnitList(text: string): UnitRow[] {
+  return [...text.matchAll(/^\W*?([\w\\:@-][^\s]*\.[a-z]+) +([a-z-]+) +([a-z-]+) +([a-z-]+)/gm)].map(
+    ([, name = "", loadState = "", state = "", subState = ""]) => ({ name, loadState, state, subState }),
+  );
+}
+
+/** The units that systemd has in memory. */
+export async function listUnits(host: Host, signal: AbortSignal): Promise<UnitRow[]> {
+  return parseUnitList(await systemctl(host, ["list-units", "--all", "--plain", "--no-legend"], signal));
+}
+
+/** Also the services and timers that are installed but not loaded. */
+export async function listUnitNames(host: Host, signal: AbortSignal): Promise<string[]> {
+  const [units, files] = await Promise.all([
+    listUnits(host, signal),
+    systemctl(host, ["list-unit-files", "--no-legend", "--type=service,timer"], signal),
+  ]);
+  const loaded = units.filter(
+    ({ name, loadState }) => loadState !== "not-found" && !name.endsWith(".device"),
+  );
+  return [...new Set([...loaded.map(({ name }) => name), ...(files.match(/^\S+/gm) ?? [])])];
+}
+
+/** `-1 67124673c0a84a5b852262e08895a841 Sat 2027-01-02 12:57:11 UTC Sat 2027-01-02 13:00:00 UTC` */
+export function parseBoots(text: string): { id: string; firstEntryMs: number }[] {
+  return [...text.matchAll(/^ *-?\d+ +([0-9a-f]{32}) (.*)$/gm)].flatMap(([, id = "", times]) => {
+    const firstEntryMs = parseUtcTime(times);
+    return firstEntryMs === undefined ? [] : { id, firstEntryMs };
+  });
+}
+
+/** The boots that the journal remembers, oldest first. */
+export async function readBoots(host: Host, signal: AbortSignal): Promise<ReturnType<typeof parseBoots>> {
+  const options = { signal, env: { TZ: "UTC" } };
+  return parseBoots((await host.programs.run("journalctl", ["--list-boots", "--no-pager"], options)).stdout);
+}

@@ -1,7 +1,7 @@
 import { SECOND_MS } from "../../core/units.ts";
 import type { Host } from "../host.ts";
+import type { UnitRow } from "./systemctl.ts";
 import { parseSpanSeconds, parseUtcTime, systemctl } from "./systemctl.ts";
-import type { UnitRow } from "./unit-list.ts";
 
 /** How the main process last ended, or the command that failed before there was one. */
 export type Exit = { readonly status: number } | { readonly signal: number; readonly dumpedCore: boolean };

@@ -1,13 +1,12 @@
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { count, localTime } from "../../core/units.ts";
-import { areLogsClosed, journalGap } from "../../diagnosis/services/journal.ts";
 import { readUnitEvents, summariseUnitEvents } from "../../diagnosis/services/unit-events.ts";
+import { areLogsClosed, journalGap } from "../../diagnosis/sources.ts";
 import { readEtcChanges } from "../../host/etc-changes.ts";
 import { readContainerKind } from "../../host/identity.ts";
 import { packageManagers } from "../../host/packages/managers.ts";
 import { readStartMs } from "../../host/start.ts";
-import { readBoots } from "../../host/systemd/boots.ts";
-import { hasSystemd, noSystemd } from "../../host/systemd/systemctl.ts";
+import { hasSystemd, noSystemd, readBoots } from "../../host/systemd/systemctl.ts";
 import type { ToolContext } from "../tool.ts";
 import type { Kind } from "./report.ts";
 

@@ -2,10 +2,9 @@ import { CLI_CALLER } from "../../../access/policy.ts";
 import { selfCommand } from "../../../config/self-command.ts";
 import { UserError } from "../../../core/errors.ts";
 import { lines, oneLine, shortLine, table, terminalSafe } from "../../../core/text.ts";
-import { renderOverview, type Voice } from "../../../diagnosis/render.ts";
-import { overviewSchema } from "../../../diagnosis/report.ts";
 import { hasFleet } from "../../../fleet/fleet.ts";
 import type { GroupResult, HostRow } from "../../../fleet/group-reply.ts";
+import { overviewSchema, renderOverview, type Voice } from "../../../tools/overview/host-overview.ts";
 import type { Cli, Run } from "../command.ts";
 
 /** The exit statuses of a monitoring plugin. */

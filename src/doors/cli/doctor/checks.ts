@@ -4,7 +4,7 @@ import { createModels } from "../../../agent/models/models.ts";
 import { messageOf } from "../../../core/errors.ts";
 import { entryPath, packagePath } from "../../../core/package.ts";
 import { count } from "../../../core/units.ts";
-import { missingGroups } from "../../../diagnosis/services/missing-groups.ts";
+import { missingGroups } from "../../../diagnosis/sources.ts";
 import type { GroupResult } from "../../../fleet/group-reply.ts";
 import type { Gateway } from "../../../gateway/gateway.ts";
 import { connectUpstream } from "../../upstream/connect.ts";

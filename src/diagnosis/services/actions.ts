@@ -2,16 +2,70 @@ import { UserError } from "../../core/errors.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import type { Plan } from "../../core/plan.ts";
 import { shellQuote } from "../../core/text.ts";
+import type { Container } from "../../host/containers/inspection.ts";
 import type { Host } from "../../host/host.ts";
 import { complaint } from "../../host/output.ts";
 import { readOwner } from "../../host/processes/owner.ts";
+import type { Unit } from "../../host/systemd/unit.ts";
+import { tidy } from "../evidence.ts";
 import type { Sources } from "../sources.ts";
-import { type CommandLine, commandsFor, NEEDS_SUDO } from "./commands.ts";
+import { inDepth } from "./describe.ts";
 import { checkedName, type Found, findService } from "./find.ts";
-import { inDepth } from "./one.ts";
 import type { Action, Controlled } from "./report.ts";
-import { tidy } from "./tidy.ts";
 import { judge } from "./verdict.ts";
+
+type CommandLine = readonly [string, ...string[]];
+
+const NEEDS_SUDO =
+  "hostlamp does not run as root. Set `sudo = true` in its config.toml, and allow systemctl with NOPASSWD in sudoers.";
+
+const POLKIT = "/usr/share/dbus-1/system-services/org.freedesktop.PolicyKit1.service";
+
+function obstacle(
+  { name, loadState, canReload, state, fileState }: Unit,
+  action: Action,
+): string | undefined {
+  if (action === "stop" || action === "disable") return undefined;
+  if (loadState === "masked")
+    return `${name} is masked. If that is no longer wanted: systemctl unmask ${name}`;
+  if (action === "reload" && !canReload) return `${name} cannot reload. Use restart.`;
+  if (action === "reload" && state !== "active")
+    return `${name} is ${state}, so there is nothing to reload. Use start.`;
+  if (action === "enable" && (fileState === "static" || fileState === "transient")) {
+    return `${name} is ${fileState}: it has no [Install] section, so it cannot be enabled. Use start.`;
+  }
+  return undefined;
+}
+
+/** Under sudo the arguments are the plain ones that a sudoers rule would name. */
+function systemctlPrefix(host: Host): CommandLine {
+  if (process.geteuid?.() === 0) return ["systemctl"];
+  if (host.config.sudo) return ["sudo", "-n", "systemctl"];
+  if (host.read(POLKIT) === undefined) throw new UserError("forbidden", NEEDS_SUDO);
+  return ["systemctl", "--no-ask-password"];
+}
+
+function unitCommands(host: Host, unit: Unit, action: Action): CommandLine[] {
+  const reason = obstacle(unit, action);
+  if (reason) throw new UserError("conflict", reason);
+  const systemctl = systemctlPrefix(host);
+  // Otherwise a unit file that was just corrected would be ignored.
+  const rereads = unit.needsDaemonReload && ["start", "restart", "reload"].includes(action);
+  const command: CommandLine = [...systemctl, action, unit.name];
+  return rereads ? [[...systemctl, "daemon-reload"], command] : [command];
+}
+
+function containerCommands({ engine, name }: Container, action: Action): CommandLine[] {
+  if (action === "start" || action === "stop" || action === "restart") return [[engine, action, name]];
+  throw new UserError("invalid_input", `${name} is a ${engine} container: use start, stop or restart.`);
+}
+
+/** The commands that an action takes. Throws if it cannot work. */
+function commandsFor(host: Host, found: Found, action: Action): CommandLine[] {
+  return "unit" in found
+    ? unitCommands(host, found.unit, action)
+    : containerCommands(found.container, action);
+}
 
 const shown = (command: CommandLine): string => command.map(shellQuote).join(" ");
 
