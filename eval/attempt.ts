@@ -1,5 +1,5 @@
-import { type Approver, createAgent } from "../src/agent/agent.ts";
-import type { Turn } from "../src/agent/conversation.ts";
+import { createAgent } from "../src/agent/agent.ts";
+import type { Approver, Turn } from "../src/agent/conversation.ts";
 import type { Config } from "../src/config/config.ts";
 import { type Container, startContainer } from "../test/support/container.ts";
 import { ARMS, type ArmName } from "./arms.ts";

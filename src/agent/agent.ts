@@ -3,20 +3,9 @@ import type { Config } from "../config/config.ts";
 import { messageOf, UserError } from "../core/errors.ts";
 import { AGENT_LIMITS } from "../core/limits/agent.ts";
 import { count } from "../core/units.ts";
-import type { Problem, Turn, TurnEvent } from "./conversation.ts";
+import type { Approver, Problem, Turn, TurnEvent } from "./conversation.ts";
 import { ProblemError } from "./problem.ts";
 import { recordTurn, type TurnRecord } from "./turn-record.ts";
-
-/** `unasked` means that there is nobody to ask. */
-export type Decision = "approved" | "denied" | "lapsed" | "unasked";
-
-/** The agent's whole view of approvals. It can wait for a decision, and cannot make one. */
-export interface Approver {
-  /** Resolves once the person has decided on the server's request `id`. Rejects when `signal` is aborted. */
-  decision(id: string, signal: AbortSignal): Promise<Decision>;
-  /** Takes a request back, if it is still there, so that it cannot be used later. */
-  withdraw(id: string): Promise<void>;
-}
 
 export interface AgentOptions {
   readonly config: Config;

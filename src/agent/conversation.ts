@@ -1,4 +1,4 @@
-// The shapes that are saved, and sent to the browser. This file imports nothing, so that any door can use it.
+// The shapes that the agent shares with its doors. This file imports nothing, so that any door can use it.
 
 export type ProblemCode =
   | "not_running"
@@ -107,6 +107,17 @@ export type TurnEvent =
 
 /** A subscriber gets a snapshot at once and whenever a turn starts. The other events apply to its last turn. */
 export type ChatEvent = { readonly type: "snapshot"; readonly conversation: Conversation } | TurnEvent;
+
+/** `unasked` means that there is nobody to ask. */
+export type Decision = "approved" | "denied" | "lapsed" | "unasked";
+
+/** The agent's whole view of approvals. It can wait for a decision, and cannot make one. */
+export interface Approver {
+  /** Resolves once the person has decided on the server's request `id`. Rejects when `signal` is aborted. */
+  decision(id: string, signal: AbortSignal): Promise<Decision>;
+  /** Takes a request back, if it is still there, so that it cannot be used later. */
+  withdraw(id: string): Promise<void>;
+}
 
 export interface InstalledModel {
   readonly name: string;

@@ -1,7 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { AGENT_LIMITS } from "../core/limits/agent.ts";
-import type { Approver } from "./agent.ts";
-import type { ToolPart } from "./conversation.ts";
+import type { Approver, ToolPart } from "./conversation.ts";
 import { refuseProtected } from "./protected.ts";
 import { repairCall } from "./repair.ts";
 import type { ModelCall } from "./reply.ts";

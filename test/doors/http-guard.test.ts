@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { HTTP_LIMITS } from "../../src/core/limits/http.ts";
-import { createFailedAttempts } from "../../src/doors/http/failed-attempts.ts";
+import { createFailedAttempts } from "../../src/doors/http/challenges.ts";
 import { testUser } from "../support/cli.ts";
 import { http } from "../support/http.ts";
 import { connectClient } from "../support/mcp-clients.ts";

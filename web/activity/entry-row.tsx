@@ -2,8 +2,7 @@ import { ChevronRight, Undo2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { AuditEntry, AuditOutcome } from "../../src/core/audit-entry.ts";
 import { counted, formatArguments, formatClock, visible } from "../lib/format.ts";
-import { Output } from "../ui/output.tsx";
-import { Badge, type Tone } from "../ui/tone.tsx";
+import { Badge, Output, type Tone } from "../ui/elements.tsx";
 import type { Row } from "./rows.ts";
 
 const OUTCOMES: Record<AuditOutcome, [Tone, string]> = {

@@ -1,5 +1,5 @@
 import type { AuditEntry } from "../../src/core/audit-entry.ts";
-import { HEALTH_CALLS } from "../health/health-calls.ts";
+import { HEALTH_CALLS } from "../health/readings.ts";
 
 /** One entry, or a run of the Health page's own reads. Newest first. */
 export type Row = [AuditEntry, ...AuditEntry[]];

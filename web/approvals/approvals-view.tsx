@@ -2,9 +2,8 @@ import { ShieldCheck } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { ApprovalRequest } from "../../src/core/plan.ts";
 import { useWorkspace } from "../shell/workspace.ts";
-import { Page } from "../ui/page.tsx";
+import { Badge, Page } from "../ui/elements.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
-import { Badge } from "../ui/tone.tsx";
 import { ApprovalCard } from "./approval-card.tsx";
 
 function Receipt({ request: { status, title, caller } }: { request: ApprovalRequest }): ReactNode {

@@ -8,8 +8,7 @@ import { Empty, Problem, Skeleton } from "../ui/states.tsx";
 import { Composer } from "./composer.tsx";
 import { ModelSetup } from "./model-setup.tsx";
 import { TurnView } from "./turn.tsx";
-import { useConversation } from "./use-conversation.ts";
-import { useFollowEnd } from "./use-follow-end.ts";
+import { useConversation, useFollowEnd } from "./use-conversation.ts";
 
 const SUGGESTIONS = [
   { Icon: Stethoscope, question: "Is anything wrong with this host?" },

@@ -4,8 +4,8 @@ import { isValidElement, memo, type ReactNode, useDeferredValue } from "react";
 import ReactMarkdown, { type Components } from "react-markdown";
 import remarkGfm from "remark-gfm";
 import { visible } from "../lib/format.ts";
-import { CopyButton } from "../ui/copy.tsx";
-import { CrashBarrier } from "../ui/crash-barrier.tsx";
+import { CopyButton } from "../ui/controls.tsx";
+import { CrashBarrier } from "../ui/states.tsx";
 
 /** A link names the site that it really leads to. Anything but another site's web address stays text. */
 const Link: Components["a"] = ({ href = "", children }) => {

@@ -5,8 +5,8 @@ import type { ModelStatus } from "../../src/agent/conversation.ts";
 import { formatBytes } from "../lib/format.ts";
 import { useWorkspace } from "../shell/workspace.ts";
 import { Dialog } from "../ui/dialog.tsx";
+import { Badge } from "../ui/elements.tsx";
 import { Loaded } from "../ui/states.tsx";
-import { Badge } from "../ui/tone.tsx";
 
 function InstalledModels({
   status,

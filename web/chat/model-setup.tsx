@@ -9,7 +9,7 @@ import type {
 import { failureOf, remediesFor, tooLargeIn } from "../../src/agent/models/remedies.ts";
 import { formatBytes, visible } from "../lib/format.ts";
 import { useWorkspace } from "../shell/workspace.ts";
-import { Command } from "../ui/copy.tsx";
+import { Command } from "../ui/controls.tsx";
 import { Problem } from "../ui/states.tsx";
 
 const OFFERED_MODELS = 3;

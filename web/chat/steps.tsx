@@ -4,9 +4,8 @@ import type { ToolPart, ToolStatus } from "../../src/agent/conversation.ts";
 import { ApprovalCard } from "../approvals/approval-card.tsx";
 import { formatArguments, visible } from "../lib/format.ts";
 import { useWorkspace } from "../shell/workspace.ts";
-import { Output } from "../ui/output.tsx";
+import { Badge, Output, type Tone } from "../ui/elements.tsx";
 import { Spinner } from "../ui/states.tsx";
-import { Badge, type Tone } from "../ui/tone.tsx";
 
 const STATUSES: Record<ToolStatus, { icon: ReactNode; tone: Tone; label?: string }> = {
   running: { icon: <Spinner />, tone: "accent" },

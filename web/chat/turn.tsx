@@ -3,7 +3,7 @@ import { RotateCcw } from "lucide-react";
 import { memo, type ReactNode } from "react";
 import type { Part, Turn, TurnStatus } from "../../src/agent/conversation.ts";
 import { counted, visible } from "../lib/format.ts";
-import { Command, CopyButton } from "../ui/copy.tsx";
+import { Command, CopyButton } from "../ui/controls.tsx";
 import { Problem } from "../ui/states.tsx";
 import { Markdown } from "./markdown.tsx";
 import { Reasoning, ToolStep } from "./steps.tsx";

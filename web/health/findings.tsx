@@ -4,7 +4,7 @@ import type { Finding, Overview } from "../../src/diagnosis/report.ts";
 import { counted, formatArguments, visible } from "../lib/format.ts";
 import { useWorkspace } from "../shell/workspace.ts";
 import { useToolRun } from "../tools/use-tool-run.ts";
-import { Output } from "../ui/output.tsx";
+import { Badge, Output, type Tone } from "../ui/elements.tsx";
 import { Problem, Spinner } from "../ui/states.tsx";
 import { AskButton } from "./ask-button.tsx";
 
@@ -90,4 +90,15 @@ export function Findings({
       {unchecked.length > 0 && <Unchecked checks={unchecked} />}
     </>
   );
+}
+
+const VERDICTS: Record<Overview["status"], [Tone, string]> = {
+  healthy: ["good", "Healthy"],
+  warning: ["warn", "Needs attention"],
+  critical: ["bad", "Critical"],
+};
+
+export function Verdict({ status }: Pick<Overview, "status">): ReactNode {
+  const [tone, label] = VERDICTS[status];
+  return <Badge tone={tone}>{label}</Badge>;
 }

@@ -9,17 +9,12 @@ import type { ProcessesReport } from "../../src/tools/host/processes-report.ts";
 import { counted, formatClock, visible } from "../lib/format.ts";
 import type { Resource } from "../lib/use-resource.ts";
 import { useWorkspace } from "../shell/workspace.ts";
-import { RefreshButton } from "../ui/refresh-button.tsx";
-import { Segments } from "../ui/segments.tsx";
+import { RefreshButton, Segments } from "../ui/controls.tsx";
 import { Charts } from "./charts.tsx";
-import { FailedUnits } from "./failed-units.tsx";
-import { Filesystems } from "./filesystems.tsx";
-import { Findings } from "./findings.tsx";
-import { Panel } from "./panel.tsx";
-import { Processes } from "./processes.tsx";
+import { Findings, Verdict } from "./findings.tsx";
+import { FailedUnits, Filesystems, Panel, Processes } from "./panels.tsx";
+import { useReading } from "./readings.ts";
 import type { Sample } from "./samples.ts";
-import { useReading } from "./use-reading.ts";
-import { Verdict } from "./verdict.tsx";
 
 function HostFacts({ info: { os, kernel, usableCpus, container } }: { info: ServerInfo }): ReactNode {
   const [version] = kernel.split("-");

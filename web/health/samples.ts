@@ -1,4 +1,7 @@
+import { useMemo } from "react";
 import type { Vitals } from "../../src/host/vitals.ts";
+import type { Server } from "../lib/server.ts";
+import { type Resource, useResource } from "../lib/use-resource.ts";
 
 /** The rates between two readings. They are null across a pause, so that a chart shows a gap, not a guess. */
 export interface Sample {
@@ -42,4 +45,17 @@ export function samplesOf(readings: readonly Vitals[]): Sample[] {
 export function withReading(readings: readonly Vitals[], reading: Vitals): Vitals[] {
   const oldestMs = reading.timeMs - HISTORY_SECONDS * 1000;
   return [...readings.filter(({ timeMs }) => timeMs >= oldestMs && timeMs < reading.timeMs), reading];
+}
+
+/** The last minutes of the host's vital figures, growing each second. */
+export function useSamples(server: Server): Resource<Sample[]> {
+  const load = useMemo(() => {
+    let readings: Vitals[] = [];
+    return async () => {
+      const reading = await server.vitals();
+      readings = withReading(readings, reading);
+      return samplesOf(readings);
+    };
+  }, [server]);
+  return useResource(load, { everyMs: 1000 });
 }

@@ -2,15 +2,14 @@ import "./hosts.css";
 import { type ReactNode, useState } from "react";
 import type { Overview } from "../../src/diagnosis/report.ts";
 import type { GroupResult, HostRow } from "../../src/fleet/group-reply.ts";
-import { Panel } from "../health/panel.tsx";
-import { useReading } from "../health/use-reading.ts";
-import { Verdict } from "../health/verdict.tsx";
+import { Verdict } from "../health/findings.tsx";
+import { Panel } from "../health/panels.tsx";
+import { useReading } from "../health/readings.ts";
 import { counted, visible } from "../lib/format.ts";
 import { hrefOf } from "../lib/route.ts";
 import { useWorkspace } from "../shell/workspace.ts";
-import { Page } from "../ui/page.tsx";
-import { RefreshButton } from "../ui/refresh-button.tsx";
-import { Badge } from "../ui/tone.tsx";
+import { RefreshButton } from "../ui/controls.tsx";
+import { Badge, Page } from "../ui/elements.tsx";
 
 function Row({ row: { host: name, status, text, result } }: { row: HostRow }): ReactNode {
   const { host } = useWorkspace();

@@ -1,5 +1,6 @@
 import { Contrast, LogOut, Moon, Server, Sun } from "lucide-react";
 import type { ReactNode } from "react";
+import { LOCAL } from "../hosts/use-host.ts";
 import { useStored } from "../lib/use-stored.ts";
 import { useWorkspace } from "./workspace.ts";
 
@@ -43,5 +44,24 @@ export function Account({ onSignOut }: { onSignOut(): void }): ReactNode {
         <LogOut />
       </button>
     </div>
+  );
+}
+
+/** Nothing, unless the server knows other hosts. */
+export function HostPicker(): ReactNode {
+  const { info, host } = useWorkspace();
+  if (!info.data?.hosts.length) return null;
+  return (
+    <select
+      className="input host-picker"
+      aria-label="Host in view"
+      value={host.remote ?? LOCAL}
+      onChange={(event) => host.choose(event.target.value)}
+    >
+      <option value={LOCAL}>{info.data.hostname} (local)</option>
+      {info.data.hosts.map(({ name }) => (
+        <option key={name}>{name}</option>
+      ))}
+    </select>
   );
 }

@@ -4,15 +4,13 @@ import { ActivityView } from "../activity/activity-view.tsx";
 import { ApprovalsView } from "../approvals/approvals-view.tsx";
 import { ChatList } from "../chat/chat-list.tsx";
 import { HealthView } from "../health/health-view.tsx";
-import { useSamples } from "../health/use-samples.ts";
-import { HostPicker } from "../hosts/host-picker.tsx";
+import { useSamples } from "../health/samples.ts";
 import { HostsView } from "../hosts/hosts-view.tsx";
 import type { Http } from "../lib/http.ts";
 import { hrefOf, useRoute } from "../lib/route.ts";
 import { ToolsView } from "../tools/tools-view.tsx";
-import { CrashBarrier } from "../ui/crash-barrier.tsx";
-import { Problem, Skeleton } from "../ui/states.tsx";
-import { Account } from "./account.tsx";
+import { CrashBarrier, Problem, Skeleton } from "../ui/states.tsx";
+import { Account, HostPicker } from "./account.tsx";
 import { Lamp } from "./lamp.tsx";
 import { useNewWorkspace, WorkspaceContext } from "./workspace.ts";
 

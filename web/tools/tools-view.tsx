@@ -4,7 +4,7 @@ import { type ReactNode, useState } from "react";
 import { hrefOf } from "../lib/route.ts";
 import type { ToolListing } from "../lib/server.ts";
 import { useWorkspace } from "../shell/workspace.ts";
-import { Page } from "../ui/page.tsx";
+import { Page } from "../ui/elements.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { ToolForm } from "./tool-form.tsx";
 

@@ -1,6 +1,6 @@
 import "./states.css";
 import { CircleAlert, type LucideIcon } from "lucide-react";
-import type { ReactNode } from "react";
+import { Component, type ReactNode } from "react";
 import { visible } from "../lib/format.ts";
 import { isUnreachable } from "../lib/http.ts";
 import type { Resource } from "../lib/use-resource.ts";
@@ -59,4 +59,22 @@ export function Loaded<T>(props: { resource: Resource<T>; children(data: T): Rea
       {data === undefined ? !failure && <Skeleton /> : props.children(data)}
     </>
   );
+}
+
+interface BarrierProps {
+  readonly children: ReactNode;
+  fallback(error: Error): ReactNode;
+}
+
+/** Keeps the rest of the page usable when its children cannot be drawn. */
+export class CrashBarrier extends Component<BarrierProps, { error?: Error }> {
+  override state: { error?: Error } = {};
+
+  static getDerivedStateFromError(error: Error): { error: Error } {
+    return { error };
+  }
+
+  override render(): ReactNode {
+    return this.state.error ? this.props.fallback(this.state.error) : this.props.children;
+  }
 }

@@ -5,9 +5,8 @@ import { TOKEN_PREFIX } from "../../access/tokens.ts";
 import type { Config } from "../../config/config.ts";
 import { UserError } from "../../core/errors.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import { recordRefusal, resourceNames, unauthorized } from "./challenges.ts";
+import { createFailedAttempts, recordRefusal, resourceNames, unauthorized } from "./challenges.ts";
 import { addressOf, type HttpEnv, isDirectLocalCaller, strangerName } from "./context.ts";
-import { createFailedAttempts } from "./failed-attempts.ts";
 
 async function accessTokenVerifier(config: Config): Promise<VerifyAccessToken | undefined> {
   if (!config.oauthIssuer) return undefined;

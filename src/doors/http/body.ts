@@ -1,4 +1,5 @@
 import type { Context, MiddlewareHandler } from "hono";
+import type * as z from "zod";
 import { messageOf, UserError } from "../../core/errors.ts";
 import { CALL_LIMITS } from "../../core/limits/calls.ts";
 import { HTTP_LIMITS } from "../../core/limits/http.ts";
@@ -71,4 +72,16 @@ export async function readJson(c: Context): Promise<unknown> {
     );
   }
   return value;
+}
+
+export async function readBody<Schema extends z.ZodObject>(
+  c: Context,
+  schema: Schema,
+): Promise<z.output<Schema>> {
+  const parsed = schema.safeParse(await readJson(c));
+  if (parsed.success) return parsed.data;
+  const faults = parsed.error.issues.map(
+    ({ path, message }) => `${path.join(".") || "The body"}: ${message}`,
+  );
+  throw new UserError("invalid_input", `${faults.join("; ")}.`);
 }

@@ -3,11 +3,12 @@ import { missingScope, SCOPES, type Scope, TOKENLESS_CALLER } from "../../access
 import { howToGetToken } from "../../access/tokens.ts";
 import type { Config } from "../../config/config.ts";
 import { UserError } from "../../core/errors.ts";
+import { HTTP_LIMITS } from "../../core/limits/http.ts";
 import { shorten } from "../../core/text.ts";
+import { SECOND_MS } from "../../core/units.ts";
 import { withoutLastSlash } from "../../core/url.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { addressOf, type HttpEnv, isDirectLocalCaller, strangerName } from "./context.ts";
-import { createFailedAttempts } from "./failed-attempts.ts";
 import type { Refuse } from "./origins.ts";
 
 const METADATA_PATH = "/.well-known/oauth-protected-resource";
@@ -97,4 +98,35 @@ export function admit(c: Context<HttpEnv>, gateway: Gateway, subject: string, sc
   if (!scope || caller.scopes.includes(scope)) return;
   challenge(c, gateway.config, "insufficient_scope", [...caller.scopes, scope].join(" "));
   throw recordRefusal(gateway, caller.name, subject, missingScope(caller, scope));
+}
+
+export interface FailedAttempts {
+  note(address: string): void;
+  /** How long this address must wait; 0 if it has not failed too often. */
+  waitSeconds(address: string): number;
+}
+
+export function createFailedAttempts(now: () => number = Date.now): FailedAttempts {
+  // Oldest window first.
+  const windows = new Map<string, { failures: number; endsAt: number }>();
+
+  return {
+    note(address) {
+      for (const [known, { endsAt }] of windows) {
+        if (endsAt > now() && windows.size < HTTP_LIMITS.trackedAddresses) break;
+        windows.delete(known);
+      }
+      const window = windows.get(address) ?? {
+        failures: 0,
+        endsAt: now() + HTTP_LIMITS.failedAttemptsWindowMs,
+      };
+      window.failures++;
+      windows.set(address, window);
+    },
+    waitSeconds(address) {
+      const window = windows.get(address);
+      if (!window || window.failures < HTTP_LIMITS.failedAttempts) return 0;
+      return Math.max(0, Math.ceil((window.endsAt - now()) / SECOND_MS));
+    },
+  };
 }

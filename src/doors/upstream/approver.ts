@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Approver, Decision } from "../../agent/agent.ts";
+import type { Approver, Decision } from "../../agent/conversation.ts";
 import { UserError } from "../../core/errors.ts";
 import { AGENT_LIMITS } from "../../core/limits/agent.ts";
 import type { ApprovalRequest } from "../../core/plan.ts";

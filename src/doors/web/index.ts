@@ -1,4 +1,5 @@
 import { Hono } from "hono";
+import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { createAgent } from "../../agent/agent.ts";
 import { createChats } from "../../agent/chats.ts";
 import { createModels } from "../../agent/models/models.ts";
@@ -7,7 +8,6 @@ import type { State } from "../../state/state.ts";
 import { createApprover } from "../upstream/approver.ts";
 import type { Upstream } from "../upstream/upstream.ts";
 import { chatRoutes } from "./chat-routes.ts";
-import { forwardRoutes } from "./forward.ts";
 import { pageRoutes } from "./pages.ts";
 import { sessionRoutes } from "./session-routes.ts";
 
@@ -56,4 +56,22 @@ export function createWebDoor({ config, state, upstream, onError }: WebDoorOptio
       await chats.close();
     },
   };
+}
+
+const REST_PATH = "/:path{(?:tools|api)(?:/[\\w-][\\w.-]*)*}";
+
+/** Passes a signed-in person's requests to the tool server's REST API, and none of their headers. */
+function forwardRoutes(upstream: Upstream): Hono {
+  return new Hono().on(["GET", "POST", "DELETE"], REST_PATH, async (c) => {
+    const { method, signal, url } = c.req.raw;
+    const headers = { "Content-Type": "application/json" };
+    const body = method === "POST" ? await c.req.text() : undefined;
+    const reply = await upstream.fetch(`/${c.req.param("path")}${new URL(url).search}`, {
+      method,
+      signal,
+      headers,
+      body,
+    });
+    return c.body(await reply.text(), reply.status as ContentfulStatusCode, headers);
+  });
 }

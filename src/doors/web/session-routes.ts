@@ -1,12 +1,14 @@
+import { readFileSync } from "node:fs";
+import type { Socket } from "node:net";
 import { type Context, Hono } from "hono";
 import * as z from "zod";
 import type { Config } from "../../config/config.ts";
 import { selfCommand } from "../../config/self-command.ts";
-import { UserError } from "../../core/errors.ts";
+import { UserError, unlessMissing } from "../../core/errors.ts";
+import { parseSocket } from "../../host/network/sockets.ts";
 import type { State } from "../../state/state.ts";
+import { readBody } from "../http/body.ts";
 import { type HttpEnv, isDirectLocalCaller } from "../http/context.ts";
-import { peerUid } from "./peer.ts";
-import { readBody } from "./request-body.ts";
 import { endSession, isSignedIn, redeemCode } from "./sign-in.ts";
 
 const signingIn = z.object({ code: z.string() });
@@ -38,4 +40,19 @@ export function sessionRoutes(config: Config, state: State): Hono<HttpEnv> {
       endSession(state, sessionOf(c));
       return c.json({});
     });
+}
+
+const LOCALHOST = ["127.0.0.1", "::1", "::ffff:127.0.0.1"];
+
+/** The account that owns the far end of a loopback connection. The kernel lists that end as a socket of its own. */
+export function peerUid(ours: Pick<Socket, "remotePort" | "localPort"> | undefined): number | undefined {
+  const farEnds = ["tcp", "tcp6"]
+    .flatMap((table) => unlessMissing(() => readFileSync(`/proc/net/${table}`, "utf8"))?.split("\n") ?? [])
+    .flatMap((line) => parseSocket(line, "tcp") ?? [])
+    .filter(({ address, peerAddress }) => LOCALHOST.includes(address) && LOCALHOST.includes(peerAddress))
+    .filter(
+      ({ state, port, peerPort }) =>
+        state === "established" && port === ours?.remotePort && peerPort === ours.localPort,
+    );
+  return farEnds.length === 1 ? farEnds[0]?.uid : undefined;
 }

@@ -1,6 +1,9 @@
+import { spawn } from "node:child_process";
 import { createHash, randomBytes } from "node:crypto";
+import type { Config } from "../../config/config.ts";
 import { UserError } from "../../core/errors.ts";
 import { WEB_LIMITS } from "../../core/limits/web.ts";
+import { isLoopback } from "../../core/url.ts";
 import type { State } from "../../state/state.ts";
 
 interface Grant {
@@ -58,4 +61,26 @@ export function isSignedIn(state: State, session: string): boolean {
 
 export function endSession(state: State, session: string): void {
   state.remove(recordName(SESSIONS, session));
+}
+
+function opener({ env }: Config): string | undefined {
+  if (env.BROWSER) return env.BROWSER;
+  if (process.platform === "darwin") return "open";
+  // With no display, xdg-open would start a text browser in our terminal.
+  return env.DISPLAY || env.WAYLAND_DISPLAY ? "xdg-open" : undefined;
+}
+
+/**
+ * Opens the web app, signed in, in this desktop's browser, if there is one.
+ * Every local user can read a command line, so the link passed on it works only for this account.
+ */
+export function openSignedIn(config: Config, state: State, baseUrl: string): void {
+  const program = opener(config);
+  if (!program || !isLoopback(new URL(baseUrl).hostname)) return;
+  const own = [process.getuid?.(), config.env.SUDO_UID].filter((uid) => uid !== undefined).map(Number);
+  const link = createSignInLink(state, baseUrl, process.platform === "linux" ? own : undefined);
+  spawn(program, [link], { env: config.env, stdio: "ignore", detached: true })
+    // The printed link serves where no browser starts.
+    .on("error", () => undefined)
+    .unref();
 }

@@ -1,4 +1,4 @@
-import type { Approver } from "../../../agent/agent.ts";
+import type { Approver } from "../../../agent/conversation.ts";
 import { createApprover, requestAt } from "../../upstream/approver.ts";
 import type { Upstream } from "../../upstream/upstream.ts";
 import { askDecision, showRequest } from "../approval-prompt.ts";

@@ -7,8 +7,7 @@ import { messageOf, UserError } from "../../../core/errors.ts";
 import { oneLine, table, terminalSafe } from "../../../core/text.ts";
 import { createState } from "../../../state/state.ts";
 import { pickModel, settleModel } from "../agent/model-menu.ts";
-import { readQuestion } from "../agent/question-prompt.ts";
-import { openAgentSession } from "../agent/session.ts";
+import { openAgentSession, readQuestion } from "../agent/session.ts";
 import { createTurnView } from "../agent/turn-view.ts";
 import { type Cli, EXIT, type Run } from "../command.ts";
 

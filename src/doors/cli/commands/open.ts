@@ -4,8 +4,7 @@ import { WEB_LIMITS } from "../../../core/limits/web.ts";
 import { count, MINUTE_MS } from "../../../core/units.ts";
 import { runningServers } from "../../../state/running-servers.ts";
 import { createState } from "../../../state/state.ts";
-import { openSignedIn } from "../../web/browser.ts";
-import { createSignInLink } from "../../web/sign-in.ts";
+import { createSignInLink, openSignedIn } from "../../web/sign-in.ts";
 import type { Run } from "../command.ts";
 
 export const run: Run = async ({ config, terminal }) => {

@@ -11,7 +11,7 @@ import type { Cli, Run } from "../command.ts";
 
 /** The link signs in with every scope, so it goes to a person's terminal and never into a log. */
 async function offerSignIn({ config, state }: Gateway, url: string): Promise<string[]> {
-  const { openSignedIn } = await import("../../web/browser.ts");
+  const { openSignedIn } = await import("../../web/sign-in.ts");
   const { createSignInLink } = await import("../../web/sign-in.ts");
   if (config.open) openSignedIn(config, state, url);
   if (process.stdout.isTTY) return ["Web app", createSignInLink(state, url)];

@@ -2,7 +2,14 @@ import { useCallback } from "react";
 import type { ToolSuccess } from "../lib/server.ts";
 import { type Resource, useResource } from "../lib/use-resource.ts";
 import { useWorkspace } from "../shell/workspace.ts";
-import { HEALTH_CALLS } from "./health-calls.ts";
+
+/** The tools that the Health page calls, with their arguments. */
+export const HEALTH_CALLS = {
+  host_overview: {},
+  get_disk_space: {},
+  list_processes: { sort: "cpu", limit: 8 },
+  service_status: {},
+};
 
 /** Each call is audited, so the page makes them sparingly. The charts need none. */
 const REFRESH_MS = 120_000;
