@@ -25,7 +25,7 @@ export function median(values: readonly number[]): number {
 
 export const milliseconds = (ms: number): string => `${ms.toFixed(ms < 10 ? 2 : 0)} ms`;
 
-export function verdict(ratio: number, target: number | undefined): string {
+export function verdict(ratio: number, target?: number): string {
   return `${ratio.toFixed(2)}x${target ? `, target ${target}x ${ratio >= target ? "met" : "MISSED"}` : ""}`;
 }
 

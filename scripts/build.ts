@@ -6,7 +6,6 @@ import { basename, join } from "node:path";
 import { createInterface } from "node:readline";
 import { type BuildOptions, build as esbuild, type Metafile, type Plugin } from "esbuild";
 import manifest from "../package.json" with { type: "json" };
-import { quickenSdkGuards } from "./sdk-guards.ts";
 
 /** What went into the bundles, from which `licences.ts` gives credit. */
 const metafiles: Metafile[] = [];
@@ -22,7 +21,6 @@ const common: BuildOptions = {
   platform: "node",
   target: "node20.19",
   mainFields: ["module", "main"],
-  alias: { "@modelcontextprotocol/server/_shims": "./scripts/sdk-shims.ts" },
   minifyWhitespace: true,
   minifySyntax: true,
   legalComments: "none",
@@ -99,7 +97,7 @@ async function buildCommand(): Promise<void> {
     ...nodeFiles,
     ...asScript,
     entryPoints: ["src/program.ts"],
-    plugins: [useVendor, quickenSdkGuards],
+    plugins: [useVendor],
     minifyIdentifiers: true,
     banner: { js: `(function(require,importModule,__filename){${PRELUDE}` },
     footer: { js: "})" },
@@ -118,7 +116,6 @@ function buildLibrary(): Promise<void> {
     ...asModule,
     entryPoints: ["src/index.ts"],
     outdir: "dist/library",
-    plugins: [quickenSdkGuards],
     splitting: true,
     external: runtimeDependencies,
   });

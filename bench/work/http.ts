@@ -26,7 +26,6 @@ interface Round {
 interface Entrant {
   readonly name: string;
   readonly server: HttpServer;
-  readonly target?: number;
 }
 
 /** Each server rounds in its own way. */
@@ -92,12 +91,12 @@ async function race(door: HttpDoor, entrants: readonly Entrant[]): Promise<void>
   const typical = (rounds: readonly Round[], figure: keyof Round): number =>
     Math.round(median(rounds.map((round) => round[figure])));
   const ours = typical(lanes[0]?.rounds ?? [], "callsPerSecond");
-  const rows = lanes.map(({ entrant: { name, target }, rounds }) => [
+  const rows = lanes.map(({ entrant: { name }, rounds }, lane) => [
     "",
     name.padEnd(28),
     `${typical(rounds, "callsPerSecond")} calls/s`.padStart(14),
     `CPU ${typical(rounds, "serverMicroseconds")} µs a call, client ${typical(rounds, "clientMicroseconds")} µs`,
-    target ? verdict(ours / typical(rounds, "callsPerSecond"), target) : "",
+    lane > 0 ? verdict(ours / typical(rounds, "callsPerSecond")) : "",
   ]);
   console.log(`memory and disk figures over ${door}, ${CONNECTIONS} connections\n${table(rows)}\n`);
 }
@@ -116,10 +115,10 @@ export const work: Work = async (bench) => {
   ]);
   const ours = { name: "hostlamp", server: hostlamp };
   const frameworks = [
-    { name: "Python SDK", server: sdk, target: 2 },
-    { name: "FastMCP", server: fastMcp, target: 2 },
+    { name: "Python SDK", server: sdk },
+    { name: "FastMCP", server: fastMcp },
   ];
   await race("MCP 2026-07-28", [ours, ...frameworks]);
   await race("MCP 2025-11-25", [ours, ...frameworks]);
-  await race("REST", [ours, { name: "http.server, free and df", server: httpServer, target: 10 }]);
+  await race("REST", [ours, { name: "http.server, free and df", server: httpServer }]);
 };

@@ -8,7 +8,6 @@ import { errnoOf, explainSystemError, messageOf, UserError } from "../../core/er
 import { HTTP_LIMITS } from "../../core/limits/http.ts";
 import { isLoopback, urlHost } from "../../core/url.ts";
 import type { HttpApp } from "./app.ts";
-import { createEndOfTurn } from "./end-of-turn.ts";
 
 export interface Listener {
   /** Where a program on this machine reaches it. */
@@ -62,17 +61,9 @@ function explainBindFailure(error: unknown, { host, port }: Config): UserError {
 
 export async function listen(app: HttpApp, config: Config): Promise<Listener> {
   const isLoopbackListener = isLoopback(config.host);
-  const endOfTurn = createEndOfTurn();
-  const listener = getRequestListener(async (request, { incoming }) => {
-    // A request that comes alone goes at once. Those that follow it in one turn go through each stage side by side,
-    // which finds that stage's code in the processor's cache and saves a third of the time.
-    await endOfTurn.ifAwaited();
-    const response = await app.fetch(request, { incoming: incoming as IncomingMessage, isLoopbackListener });
-    // An event stream that ends within this turn then leaves in one packet, not three.
-    incoming.socket.cork();
-    void endOfTurn.wait().then(() => incoming.socket.uncork());
-    return response;
-  });
+  const listener = getRequestListener((request, { incoming }) =>
+    app.fetch(request, { incoming: incoming as IncomingMessage, isLoopbackListener }),
+  );
   const isTls = Boolean(config.tlsCert ?? config.tlsKey);
   const server = isTls ? await createTlsServer(config, listener) : createServer(SERVER_OPTIONS, listener);
   server.maxConnections = HTTP_LIMITS.connections;
