@@ -1,15 +1,12 @@
 import type { Check } from "./check.ts";
 import { containers } from "./checks/containers.ts";
-import { descriptors } from "./checks/descriptors.ts";
 import { diskSpace, inodes } from "./checks/disk-space.ts";
 import { errorBursts } from "./checks/errors.ts";
-import { memory } from "./checks/memory.ts";
+import { memory, oomKills } from "./checks/memory.ts";
 import { deadMounts, readOnlyFilesystems } from "./checks/mounts.ts";
-import { oomKills } from "./checks/oom-kills.ts";
 import { cpuPressure, ioPressure, memoryPressure } from "./checks/pressure.ts";
+import { descriptors, runaway, stuckProcesses, suspendedServices, zombies } from "./checks/processes.ts";
 import { raid } from "./checks/raid.ts";
-import { runaway } from "./checks/runaway.ts";
-import { stuckProcesses, suspendedServices, zombies } from "./checks/stuck.ts";
 import { failedUnits, unitLimits } from "./checks/units.ts";
 import { clock, pendingReboot } from "./checks/upkeep.ts";
 

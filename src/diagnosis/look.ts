@@ -2,13 +2,12 @@ import { DIAGNOSIS_LIMITS } from "../core/limits/diagnosis.ts";
 import { once } from "../core/once.ts";
 import { type Filesystem, readFilesystems } from "../host/filesystems.ts";
 import { readContainerKind } from "../host/identity.ts";
-import { type DeletedFiles, readDeletedFiles } from "../host/processes/deleted-files.ts";
+import { type DeletedFiles, readDeletedFiles } from "../host/processes/descriptors.ts";
 import { type SampledProcess, sampleProcesses } from "../host/processes/sampling.ts";
 import { readProcess } from "../host/processes/table.ts";
 import { hasSystemd, listUnits } from "../host/systemd/systemctl.ts";
 import { deservesLook, showUnits, type Unit } from "../host/systemd/unit.ts";
-import type { Sources } from "./sources.ts";
-import { journalGap } from "./sources.ts";
+import { journalGap, type Sources } from "./sources.ts";
 
 const KTHREADD_PID = 2;
 

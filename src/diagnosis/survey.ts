@@ -6,7 +6,7 @@ import { oneLine } from "../core/text.ts";
 import { bytes, count, duration, SECOND_MS } from "../core/units.ts";
 import { readLoad } from "../host/load.ts";
 import { readMemory } from "../host/memory.ts";
-import { readStartMs } from "../host/start.ts";
+import { readStartMs } from "../host/time.ts";
 import type { Check, Observation } from "./check.ts";
 import { CHECKS } from "./checks.ts";
 import { tidy } from "./evidence.ts";

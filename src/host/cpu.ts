@@ -1,4 +1,5 @@
 import { availableParallelism } from "node:os";
+import { readCpuQuota } from "./cgroup.ts";
 import { counter, percent, words } from "./fields.ts";
 import type { Host } from "./host.ts";
 
@@ -68,4 +69,16 @@ export function readCpuCount(host: Host): number {
 export function readAllowedCpuCount(host: Host): number | undefined {
   const list = /^Cpus_allowed_list:(.*)/m.exec(host.read("/proc/self/status") ?? "")?.[1];
   return parseCpuList(list ?? "") || undefined;
+}
+
+export interface Cpus {
+  readonly cpus: number;
+  /** What a cgroup quota, a cpuset or an affinity mask leaves of them. */
+  readonly usableCpus: number;
+}
+
+export function readCpus(host: Host): Cpus {
+  const cpus = readCpuCount(host);
+  const usable = Math.min(cpus, readAllowedCpuCount(host) ?? cpus, readCpuQuota(host) ?? cpus);
+  return { cpus, usableCpus: Math.round(usable * 1000) / 1000 };
 }

@@ -1,7 +1,6 @@
 import { lstatSync } from "node:fs";
 import { DIAGNOSIS_LIMITS } from "../core/limits/diagnosis.ts";
-import { collect } from "./collect.ts";
-import type { Host } from "./host.ts";
+import { collect, type Host } from "./host.ts";
 
 export interface FileChange {
   readonly path: string;

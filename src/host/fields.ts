@@ -32,3 +32,11 @@ export function parseCounters(text: string): Counters {
 export function percent(part: number, whole: number): number {
   return whole > 0 ? Math.round(Math.min(1, Math.max(0, part / whole)) * 1000) / 10 : 0;
 }
+
+/** The fields of each line that is not empty. */
+export function rowsOf(text: string, separator: string | RegExp): string[][] {
+  return text
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => line.split(separator));
+}

@@ -1,7 +1,10 @@
 import { closeSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import type { Config } from "../config/config.ts";
-import type { Programs } from "../core/programs.ts";
+import { UserError } from "../core/errors.ts";
+import type { Programs, RunOptions } from "../core/programs.ts";
+import { shortLine } from "../core/text.ts";
+import { createPace } from "../core/turns.ts";
 
 export interface HostOptions {
   readonly config: Config;
@@ -83,4 +86,37 @@ export function createHost({ config, programs, root = "", platform = process.pla
     close: async () => closing.abort(),
   };
   return host;
+}
+
+/** Maps with a synchronous `read` and drops `undefined`. It pauses every few milliseconds, so other calls go on. */
+export async function collect<Item, Result>(
+  items: Iterable<Item>,
+  read: (item: Item) => Result | undefined,
+  signal?: AbortSignal,
+): Promise<Result[]> {
+  const results: Result[] = [];
+  const pace = createPace(signal);
+  for (const item of items) {
+    const result = read(item);
+    if (result !== undefined) results.push(result);
+    const pause = pace();
+    if (pause) await pause;
+  }
+  return results;
+}
+
+/** What a program said on standard error, as one short line. */
+export function complaint(stderr: string): string {
+  return shortLine(stderr.trim().replace(/\s+/g, " "), 300);
+}
+
+/** The output of a helper program that must succeed. */
+export async function outputOf(
+  host: Host,
+  [program, ...args]: readonly [string, ...string[]],
+  options: RunOptions,
+): Promise<string> {
+  const { exitCode, stdout, stderr } = await host.programs.run(program, args, options);
+  if (exitCode === 0) return stdout;
+  throw new UserError("unavailable", `${program} failed: ${complaint(stderr) || `exit status ${exitCode}`}`);
 }

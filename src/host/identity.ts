@@ -1,6 +1,6 @@
 import { hostname, machine, release, type } from "node:os";
+import { type Cpus, readCpus } from "./cpu.ts";
 import type { Host } from "./host.ts";
-import { type Cpus, readCpus } from "./load.ts";
 import { userName } from "./users.ts";
 
 export interface Identity extends Cpus {

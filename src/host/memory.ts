@@ -1,9 +1,9 @@
 import { sum } from "../core/collections.ts";
 import { UserError } from "../core/errors.ts";
+import { HOST_LIMITS } from "../core/limits/host.ts";
 import { type CgroupMemory, readCgroupMemory } from "./cgroup.ts";
-import { type Counters, parseCounters, percent } from "./fields.ts";
+import { type Counters, counter, parseCounters, percent, rows } from "./fields.ts";
 import type { Host } from "./host.ts";
-import { readZfsCache, type ZfsCache } from "./zfs.ts";
 
 /** The host's memory as `free` counts it. */
 export interface HostMemory {
@@ -82,6 +82,32 @@ export function readMeminfo(host: Host): Counters {
   const meminfo = parseCounters(host.read("/proc/meminfo") ?? "");
   if (meminfo.has("MemTotal")) return meminfo;
   throw new UserError("unavailable", "/proc/meminfo cannot be read. Mount /proc where hostlamp runs.");
+}
+
+/** ZFS keeps its cache outside the page cache, so the kernel counts all of it as used. */
+export interface ZfsCache {
+  readonly sizeBytes: number;
+  readonly reclaimableBytes: number;
+}
+
+export function parseZfsCache(arcstats: string): ZfsCache | undefined {
+  const values = new Map(rows(arcstats).map(([name, , value]) => [name, counter(value)]));
+  const sizeBytes = values.get("size");
+  if (!sizeBytes) return undefined;
+  return { sizeBytes, reclaimableBytes: Math.max(0, sizeBytes - (values.get("c_min") ?? 0)) };
+}
+
+const ARCSTATS = "/proc/spl/kstat/zfs/arcstats";
+const hasZfs = (host: Host): boolean => host.read(ARCSTATS) !== undefined;
+
+export function readZfsCache(host: Host): ZfsCache | undefined {
+  // A read that fails costs more than all the rest of a memory reading.
+  return host.remember(hasZfs, HOST_LIMITS.reuseMs) ? parseZfsCache(host.read(ARCSTATS) ?? "") : undefined;
+}
+
+/** Processes killed for memory since boot, in any container. Counted from Linux 4.13. */
+export function readOomKills(host: Host): number | undefined {
+  return parseCounters(host.read("/proc/vmstat") ?? "").get("oom_kill");
 }
 
 export function readMemory(host: Host): Memory {

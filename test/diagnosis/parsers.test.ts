@@ -4,7 +4,6 @@ import { checkedName } from "../../src/diagnosis/services/find.ts";
 import { MESSAGE_IDS, summariseUnitEvents } from "../../src/diagnosis/services/unit-events.ts";
 import { parseContainerLog } from "../../src/host/containers/engines.ts";
 import { containerFailure, parseInspection } from "../../src/host/containers/inspection.ts";
-import { parseFileHandles } from "../../src/host/file-nr.ts";
 import { parseFstab } from "../../src/host/fstab.ts";
 import { parseApkLog, parseApkUpgrades } from "../../src/host/packages/apk.ts";
 import {
@@ -14,7 +13,8 @@ import {
   parseDpkgOwners,
 } from "../../src/host/packages/dpkg.ts";
 import { parsePacmanInfo, parsePacmanLog } from "../../src/host/packages/pacman.ts";
-import { pairSteps, parseDnfLog } from "../../src/host/packages/rpm-history.ts";
+import { pairSteps, parseDnfLog } from "../../src/host/packages/rpm.ts";
+import { parseFileHandles } from "../../src/host/processes/descriptors.ts";
 import { parseMdstat } from "../../src/host/raid.ts";
 import { parseBoots, parseSpanSeconds, parseUnitList } from "../../src/host/systemd/systemctl.ts";
 import { describeFailure } from "../../src/host/systemd/trouble.ts";

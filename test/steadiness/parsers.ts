@@ -4,8 +4,6 @@ import { parseMoment } from "../../src/core/moment.ts";
 import { parseMounts } from "../../src/core/mountinfo.ts";
 import { parseMemberships } from "../../src/host/cgroup.ts";
 import { parseContainerLog } from "../../src/host/containers/engines.ts";
-import { parseDiskstats } from "../../src/host/diskstats.ts";
-import { parseFileHandles } from "../../src/host/file-nr.ts";
 import { parseFstab } from "../../src/host/fstab.ts";
 import { parseOsName } from "../../src/host/identity.ts";
 import { parseApkLog, parseApkRecord, parseApkUpgrades } from "../../src/host/packages/apk.ts";
@@ -16,13 +14,15 @@ import {
   parseDpkgOwners,
 } from "../../src/host/packages/dpkg.ts";
 import { parsePacmanInfo, parsePacmanLog } from "../../src/host/packages/pacman.ts";
-import { pairSteps, parseDnfLog } from "../../src/host/packages/rpm-history.ts";
+import { pairSteps, parseDnfLog } from "../../src/host/packages/rpm.ts";
+import { parseFileHandles } from "../../src/host/processes/descriptors.ts";
 import { parseStatus, parseSupervisor } from "../../src/host/processes/owner.ts";
 import { parseMdstat } from "../../src/host/raid.ts";
 import { parseStatOutput } from "../../src/host/statfs.ts";
 import { parseBoots, parseSpanSeconds, parseUnitList } from "../../src/host/systemd/systemctl.ts";
 import { describeFailure } from "../../src/host/systemd/trouble.ts";
 import { parseUnits } from "../../src/host/systemd/unit.ts";
+import { parseDiskstats } from "../../src/host/vitals.ts";
 import { learnHeader, stripHeader } from "../../src/logs/format/header.ts";
 import { parseJournalJson } from "../../src/logs/format/journal-entry.ts";
 import { guessedPriority, statedPriority } from "../../src/logs/format/levels.ts";

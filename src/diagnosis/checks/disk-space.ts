@@ -2,7 +2,7 @@ import { sum } from "../../core/collections.ts";
 import { bytes, count, GIB, MIB } from "../../core/units.ts";
 import { isImage } from "../../host/filesystem-types.ts";
 import type { Filesystem } from "../../host/filesystems.ts";
-import type { DeletedFile } from "../../host/processes/deleted-files.ts";
+import type { DeletedFile } from "../../host/processes/descriptors.ts";
 import { type Check, call, type Observation } from "../check.ts";
 import { describeProcess } from "../evidence.ts";
 import type { Look } from "../look.ts";

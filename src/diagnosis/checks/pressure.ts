@@ -1,8 +1,7 @@
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { bytes } from "../../core/units.ts";
-import { readLoad } from "../../host/load.ts";
+import { type Pressure, parsePressure, readLoad, readPressure } from "../../host/load.ts";
 import { readMounts } from "../../host/mounts.ts";
-import { type Pressure, parsePressure, readPressure } from "../../host/pressure.ts";
 import { type SampledProcess, sampleProcesses } from "../../host/processes/sampling.ts";
 import { type Check, call, type Observation } from "../check.ts";
 import { describeProcess, top } from "../evidence.ts";

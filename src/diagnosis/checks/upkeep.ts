@@ -1,8 +1,7 @@
 import { MINUTE_MS } from "../../core/units.ts";
-import { readClock } from "../../host/clock.ts";
-import { readRebootRequest, readWaitingKernel } from "../../host/reboot.ts";
-import { readStartMs } from "../../host/start.ts";
+import { readRebootRequest, readWaitingKernel } from "../../host/packages/unfinished.ts";
 import { hasSystemd, noSystemd } from "../../host/systemd/systemctl.ts";
+import { readClock, readStartMs } from "../../host/time.ts";
 import { type Check, call } from "../check.ts";
 
 /** The time that a daemon gets after boot to find its servers. */

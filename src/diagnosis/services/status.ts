@@ -1,15 +1,13 @@
 import { UserError } from "../../core/errors.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { isoTime } from "../../core/units.ts";
-import { collect } from "../../host/collect.ts";
 import { readContainers } from "../../host/containers/engines.ts";
 import { containerFailure } from "../../host/containers/inspection.ts";
-import type { Host } from "../../host/host.ts";
+import { collect, type Host } from "../../host/host.ts";
 import { hasSystemd, listUnits, noSystemd } from "../../host/systemd/systemctl.ts";
 import { distressOf } from "../../host/systemd/trouble.ts";
 import { deservesLook, isFailing, showUnits, type Unit } from "../../host/systemd/unit.ts";
-import type { Sources } from "../sources.ts";
-import { journalGap } from "../sources.ts";
+import { journalGap, type Sources } from "../sources.ts";
 import { containerService, inDepth, logOf, serviceOf, unitService } from "./describe.ts";
 import { checkedName, type Found, findService, readDaemons } from "./find.ts";
 import { tellingLines } from "./log.ts";

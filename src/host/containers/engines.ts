@@ -1,7 +1,6 @@
 import { accessSync, constants, existsSync } from "node:fs";
 import { errnoOf, UserError } from "../../core/errors.ts";
-import type { Host } from "../host.ts";
-import { outputOf } from "../output.ts";
+import { type Host, outputOf } from "../host.ts";
 import { hasSystemd } from "../systemd/systemctl.ts";
 import { showUnits } from "../systemd/unit.ts";
 import { type Container, type Engine, parseInspection } from "./inspection.ts";

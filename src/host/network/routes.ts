@@ -1,5 +1,4 @@
-import { collect } from "../collect.ts";
-import type { Host } from "../host.ts";
+import { collect, type Host } from "../host.ts";
 import { addressFromWords, formatAddress, hex } from "./addresses.ts";
 
 export interface Route {

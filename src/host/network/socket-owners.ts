@@ -1,11 +1,9 @@
-import { collect } from "../collect.ts";
-import type { Host } from "../host.ts";
+import { collect, type Host } from "../host.ts";
 import { scanDescriptors } from "../processes/descriptors.ts";
 import { type Owner, readOwner } from "../processes/owner.ts";
 import { listPids, readProcess } from "../processes/table.ts";
 import { userName } from "../users.ts";
-import { type Socket, socketInode } from "./socket.ts";
-import { readSockets } from "./sockets.ts";
+import { readSockets, type Socket, socketInode } from "./sockets.ts";
 
 /** Without root, another account's socket shows only its user. */
 export interface SocketOwner extends Owner {

@@ -1,10 +1,14 @@
 import { basename, dirname } from "node:path";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
-import type { Host } from "../host.ts";
-import { outputOf } from "../output.ts";
-import { findDatabase } from "./databases.ts";
+import { type Host, outputOf } from "../host.ts";
 import { newestArrivalMs, readHistory } from "./disk.ts";
-import type { Package, PackageEvent, PackageManager, Upgrade } from "./manager.ts";
+import {
+  findDatabase,
+  type Package,
+  type PackageEvent,
+  type PackageManager,
+  type Upgrade,
+} from "./manager.ts";
 
 /** A paragraph for each package, of lines such as `P:musl`. `F:` opens a folder, and each `R:` is a file in it. */
 function records(host: Host): string[] {

@@ -1,9 +1,14 @@
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
-import type { Host } from "../host.ts";
-import { outputOf, rowsOf } from "../output.ts";
-import { findDatabase } from "./databases.ts";
+import { rowsOf } from "../fields.ts";
+import { type Host, outputOf } from "../host.ts";
 import { newestArrivalMs, readHistory } from "./disk.ts";
-import type { Package, PackageEvent, PackageManager, Upgrade } from "./manager.ts";
+import {
+  findDatabase,
+  type Package,
+  type PackageEvent,
+  type PackageManager,
+  type Upgrade,
+} from "./manager.ts";
 
 const FIELDS = ["Package", "Version", "Architecture", "Status", "binary:Summary"];
 const FORMAT = `${FIELDS.map((field) => `\${${field}}`).join("\\t")}\\n`;

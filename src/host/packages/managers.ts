@@ -1,8 +1,7 @@
 import type { Host } from "../host.ts";
 import { apk } from "./apk.ts";
-import { findDatabase } from "./databases.ts";
 import { dpkg } from "./dpkg.ts";
-import type { PackageManager } from "./manager.ts";
+import { findDatabase, type PackageManager } from "./manager.ts";
 import { pacman } from "./pacman.ts";
 import { rpm } from "./rpm.ts";
 

@@ -1,10 +1,8 @@
 import { UserError } from "../../core/errors.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
-import type { Host } from "../host.ts";
-import { complaint, outputOf } from "../output.ts";
-import { findDatabase } from "./databases.ts";
+import { complaint, type Host, outputOf } from "../host.ts";
 import { newestArrivalMs, readHistory } from "./disk.ts";
-import type { Package, PackageEvent, PackageManager } from "./manager.ts";
+import { findDatabase, type Package, type PackageEvent, type PackageManager } from "./manager.ts";
 
 const query = (host: Host): string[] => [
   "--query",

@@ -1,7 +1,6 @@
 import { sum } from "../../core/collections.ts";
 import { oneLine } from "../../core/text.ts";
-import type { Host } from "../host.ts";
-import { outputOf } from "../output.ts";
+import { type Host, outputOf } from "../host.ts";
 
 /** The test of sd_booted(3). systemctl alone proves nothing: many container images carry it. */
 export function hasSystemd(host: Host): boolean {

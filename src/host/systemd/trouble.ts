@@ -3,7 +3,7 @@ import { bytes, count } from "../../core/units.ts";
 import { readUnitOomKills } from "../cgroup.ts";
 import { parseCounters } from "../fields.ts";
 import type { Host } from "../host.ts";
-import { readOpenFileLimit } from "../processes/limits.ts";
+import { readOpenFileLimit } from "../processes/descriptors.ts";
 import { readProcess } from "../processes/table.ts";
 import type { Exit, Unit } from "./unit.ts";
 

@@ -11,7 +11,7 @@ import type { Walk } from "../../files/sizes/walk.ts";
 import type { Filesystem } from "../../host/filesystems.ts";
 import { measureFolder } from "../../host/folder-sizes.ts";
 import type { Located } from "../../host/path-filesystem.ts";
-import { readDeletedFiles } from "../../host/processes/deleted-files.ts";
+import { readDeletedFiles } from "../../host/processes/descriptors.ts";
 import { readOwner } from "../../host/processes/owner.ts";
 import type { ToolContext } from "../tool.ts";
 import { type Contents, renderContents } from "./contents-report.ts";

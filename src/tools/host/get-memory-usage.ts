@@ -4,7 +4,7 @@ import { lines } from "../../core/text.ts";
 import { bytes } from "../../core/units.ts";
 import type { Host } from "../../host/host.ts";
 import { type Memory, readMemory } from "../../host/memory.ts";
-import { readLargestPrograms } from "../../host/processes/largest-programs.ts";
+import { readLargestPrograms } from "../../host/memory-breakdown.ts";
 import { defineTool } from "../tool.ts";
 import { programLabel, type Row, section } from "./wording.ts";
 

@@ -2,9 +2,7 @@ import * as z from "zod";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { lines } from "../../core/text.ts";
 import { count } from "../../core/units.ts";
-import { readLoad } from "../../host/load.ts";
-import { readPressure } from "../../host/pressure.ts";
-import { readLoadMakers } from "../../host/processes/load-makers.ts";
+import { readLoad, readLoadMakers, readPressure } from "../../host/load.ts";
 import { defineTool } from "../tool.ts";
 import { programLabel, section } from "./wording.ts";
 

@@ -1,10 +1,9 @@
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { count } from "../../core/units.ts";
-import { collect } from "../../host/collect.ts";
+import { collect } from "../../host/host.ts";
 import { endpoint } from "../../host/network/addresses.ts";
-import { isListener, type Socket } from "../../host/network/socket.ts";
 import { findListenersElsewhere, findOwners, type OwnedSocket } from "../../host/network/socket-owners.ts";
-import { readSockets } from "../../host/network/sockets.ts";
+import { isListener, readSockets, type Socket } from "../../host/network/sockets.ts";
 import { readProcess } from "../../host/processes/table.ts";
 import type { ToolContext } from "../tool.ts";
 import { connectionTable, type Entry, listenerTable, type NetworkReport } from "./network-report.ts";

@@ -3,13 +3,15 @@ import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { fitting, oneLine } from "../../core/text.ts";
 import { KIB } from "../../core/units.ts";
 import { endpoint } from "../../host/network/addresses.ts";
-import { isListener, socketInode } from "../../host/network/socket.ts";
-import { readSockets } from "../../host/network/sockets.ts";
-import { scanDescriptors } from "../../host/processes/descriptors.ts";
-import { readLimits } from "../../host/processes/limits.ts";
+import { isListener, readSockets, socketInode } from "../../host/network/sockets.ts";
+import { readLimits, scanDescriptors } from "../../host/processes/descriptors.ts";
 import { sampleProcesses } from "../../host/processes/sampling.ts";
-import { readAncestors, readProcess, readProcesses } from "../../host/processes/table.ts";
-import { whyProcessesAreHidden } from "../../host/processes/visibility.ts";
+import {
+  readAncestors,
+  readProcess,
+  readProcesses,
+  whyProcessesAreHidden,
+} from "../../host/processes/table.ts";
 import type { ToolContext } from "../tool.ts";
 import { describeProcesses, type ListedProcess } from "./process-rows.ts";
 import type { ProcessDetail, ProcessesReport, Sort } from "./processes-report.ts";

@@ -1,9 +1,8 @@
 import { shorten } from "../../core/text.ts";
-import { readCommands } from "../../host/processes/command.ts";
 import { readOwner, readStatus } from "../../host/processes/owner.ts";
 import type { SampledProcess } from "../../host/processes/sampling.ts";
-import { ageSeconds, type ProcessStat } from "../../host/processes/table.ts";
-import { readUptime } from "../../host/uptime.ts";
+import { ageSeconds, type ProcessStat, readCommands } from "../../host/processes/table.ts";
+import { readUptime } from "../../host/time.ts";
 import type { ToolContext } from "../tool.ts";
 import type { ReportedProcess } from "./processes-report.ts";
 

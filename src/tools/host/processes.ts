@@ -2,10 +2,15 @@ import { CALL_LIMITS } from "../../core/limits/calls.ts";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { count, KIB } from "../../core/units.ts";
 import type { CpuShares } from "../../host/cpu.ts";
-import { readCommands } from "../../host/processes/command.ts";
 import { sampleProcesses } from "../../host/processes/sampling.ts";
-import { readAncestors, readProcess, readProcesses, readResidences } from "../../host/processes/table.ts";
-import { whyProcessesAreHidden } from "../../host/processes/visibility.ts";
+import {
+  readAncestors,
+  readCommands,
+  readProcess,
+  readProcesses,
+  readResidences,
+  whyProcessesAreHidden,
+} from "../../host/processes/table.ts";
 import type { ToolContext } from "../tool.ts";
 import { describeProcesses, type ListedProcess } from "./process-rows.ts";
 import { type ProcessesReport, processTable, type Sort } from "./processes-report.ts";

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { duration, localTime } from "../../core/units.ts";
-import { readUptime as read } from "../../host/uptime.ts";
+import { readUptime as read } from "../../host/time.ts";
 import { defineTool } from "../tool.ts";
 
 export const readUptime = defineTool({

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { CALL_LIMITS } from "../../core/limits/calls.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
-import { hasPackageDatabase } from "../../host/packages/databases.ts";
+import { hasPackageDatabase } from "../../host/packages/manager.ts";
 import { defineTool } from "../tool.ts";
 import { packagesSchema, renderPackages } from "./report.ts";
 

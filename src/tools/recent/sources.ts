@@ -5,8 +5,8 @@ import { areLogsClosed, journalGap } from "../../diagnosis/sources.ts";
 import { readEtcChanges } from "../../host/etc-changes.ts";
 import { readContainerKind } from "../../host/identity.ts";
 import { packageManagers } from "../../host/packages/managers.ts";
-import { readStartMs } from "../../host/start.ts";
 import { hasSystemd, noSystemd, readBoots } from "../../host/systemd/systemctl.ts";
+import { readStartMs } from "../../host/time.ts";
 import type { ToolContext } from "../tool.ts";
 import type { Kind } from "./report.ts";
 

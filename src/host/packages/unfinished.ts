@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import type { Host } from "./host.ts";
+import type { Host } from "../host.ts";
 
 /** The packages that asked for a reboot, as Debian and SUSE record it. Empty if one was asked for by no name. */
 export function readRebootRequest(host: Host): string[] | undefined {
