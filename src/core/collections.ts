@@ -15,3 +15,10 @@ export function sum<T>(items: Iterable<T>, amount: (item: T) => number): number 
   for (const item of items) total += amount(item);
   return total;
 }
+
+/** Each distinct name with how often it occurs, the commonest first. */
+export function tally(names: Iterable<string>): [string, number][] {
+  const counts = new Map<string, number>();
+  for (const name of names) counts.set(name, (counts.get(name) ?? 0) + 1);
+  return [...counts].sort(([, a], [, b]) => b - a);
+}

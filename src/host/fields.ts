@@ -1,3 +1,5 @@
+import { HOST_LIMITS } from "../core/limits/host.ts";
+import { shorten } from "../core/text.ts";
 /** The blank-separated words of a line. */
 export function words(line: string): string[] {
   return line.match(/\S+/g) ?? [];
@@ -39,4 +41,8 @@ export function rowsOf(text: string, separator: string | RegExp): string[][] {
     .split("\n")
     .filter(Boolean)
     .map((line) => line.split(separator));
+}
+
+export function shortPath(path: string): string {
+  return shorten(path, HOST_LIMITS.pathChars);
 }

@@ -5,6 +5,8 @@ import { UserError } from "../core/errors.ts";
 import type { Programs, RunOptions } from "../core/programs.ts";
 import { shortLine } from "../core/text.ts";
 import { createPace } from "../core/turns.ts";
+import type { Files } from "../files/files.ts";
+import type { Work } from "../files/work.ts";
 
 export interface HostOptions {
   readonly config: Config;
@@ -119,4 +121,15 @@ export async function outputOf(
   const { exitCode, stdout, stderr } = await host.programs.run(program, args, options);
   if (exitCode === 0) return stdout;
   throw new UserError("unavailable", `${program} failed: ${complaint(stderr) || `exit status ${exitCode}`}`);
+}
+
+/** The host, for the length of one call. */
+export interface HostCall {
+  readonly host: Host;
+  readonly signal: AbortSignal;
+}
+
+/** The same with the guarded files, for readers that take a caller's path or name what they find. */
+export interface GuardedCall extends HostCall, Work {
+  readonly files: Files;
 }

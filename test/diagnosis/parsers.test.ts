@@ -13,13 +13,13 @@ import {
   parseDpkgOwners,
 } from "../../src/host/packages/dpkg.ts";
 import { parsePacmanInfo, parsePacmanLog } from "../../src/host/packages/pacman.ts";
+import { matching } from "../../src/host/packages/query.ts";
 import { pairSteps, parseDnfLog } from "../../src/host/packages/rpm.ts";
 import { parseFileHandles } from "../../src/host/processes/descriptors.ts";
 import { parseMdstat } from "../../src/host/raid.ts";
 import { parseBoots, parseSpanSeconds, parseUnitList } from "../../src/host/systemd/systemctl.ts";
 import { describeFailure } from "../../src/host/systemd/trouble.ts";
 import { parseUnits } from "../../src/host/systemd/unit.ts";
-import { matching } from "../../src/tools/packages/matching.ts";
 
 test.for(["● ", "* ", "× ", "  ", ""])("a unit's row may start with %j", (marker) => {
   expect(

@@ -5,7 +5,7 @@ import { describe, expect, test, vi } from "vitest";
 import { parseMounts } from "../../src/core/mountinfo.ts";
 import { GIB } from "../../src/core/units.ts";
 import { type Filesystem, figuresOf } from "../../src/host/filesystems.ts";
-import { reportFilesystem, sharingNotes, zfsPools } from "../../src/tools/host/filesystem-report.ts";
+import { reportFilesystem, sharingNotes, zfsPools } from "../../src/tools/host/get-disk-space.ts";
 import { testGateway } from "../support/gateway.ts";
 import { fakeHost } from "./support.ts";
 

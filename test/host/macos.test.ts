@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { GIB } from "../../src/core/units.ts";
 import { filesystemsFromMac, macFilesystemOf, memoryFromMac } from "../../src/host/macos.ts";
-import { reportFilesystem, sharingNotes } from "../../src/tools/host/filesystem-report.ts";
+import { reportFilesystem, sharingNotes } from "../../src/tools/host/get-disk-space.ts";
 import { standIns } from "../support/scratch.ts";
 
 /** Runs systeminformation's own code for macOS, on scripts that print what a Mac's programs do. */

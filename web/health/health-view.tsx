@@ -5,7 +5,7 @@ import type { Overview } from "../../src/diagnosis/report.ts";
 import type { ServiceStatus } from "../../src/diagnosis/services/report.ts";
 import type { ServerInfo } from "../../src/gateway/server-info.ts";
 import type { DiskSpace } from "../../src/tools/host/get-disk-space.ts";
-import type { ProcessesReport } from "../../src/tools/host/processes-report.ts";
+import type { ProcessesReport } from "../../src/tools/host/list-processes.ts";
 import { counted, formatClock, visible } from "../lib/format.ts";
 import type { Resource } from "../lib/use-resource.ts";
 import { useWorkspace } from "../shell/workspace.ts";

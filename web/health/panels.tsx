@@ -1,9 +1,8 @@
 import { CircleCheck } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { ServiceStatus } from "../../src/diagnosis/services/report.ts";
-import type { ReportedFilesystem } from "../../src/tools/host/filesystem-report.ts";
-import type { DiskSpace } from "../../src/tools/host/get-disk-space.ts";
-import type { ProcessesReport } from "../../src/tools/host/processes-report.ts";
+import type { DiskSpace, ReportedFilesystem } from "../../src/tools/host/get-disk-space.ts";
+import type { ProcessesReport } from "../../src/tools/host/list-processes.ts";
 import { counted, formatBytes, formatPercent, visible } from "../lib/format.ts";
 import { Badge, Meter, type Tone } from "../ui/elements.tsx";
 import { Loaded } from "../ui/states.tsx";

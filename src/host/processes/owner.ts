@@ -1,3 +1,4 @@
+import { oneLine } from "../../core/text.ts";
 import { parseMemberships } from "../cgroup.ts";
 import { counter, parseCounters } from "../fields.ts";
 import type { Host } from "../host.ts";
@@ -52,4 +53,8 @@ export function readOwner(host: Host, pid: number, status = readStatus(host, pid
     user: status ? userName(host, status.uid) : "?",
     ...parseSupervisor(host.read(`/proc/${pid}/cgroup`) ?? ""),
   };
+}
+
+export function supervisorName({ unit, container }: Supervisor): string | undefined {
+  return container ? `container ${oneLine(container)}` : unit && oneLine(unit);
 }

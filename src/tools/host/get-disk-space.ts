@@ -1,18 +1,115 @@
 import * as z from "zod";
-import { lines, oneLine } from "../../core/text.ts";
+import { groupBy, sum } from "../../core/collections.ts";
+import { HOST_LIMITS } from "../../core/limits/host.ts";
+import { lines, oneLine, shorten, someOf, table } from "../../core/text.ts";
+import { bytes } from "../../core/units.ts";
+import { shortPath } from "../../host/fields.ts";
 import { isImage, isInMemory } from "../../host/filesystem-types.ts";
 import { type Filesystem, readFilesystems } from "../../host/filesystems.ts";
 import { defineTool } from "../tool.ts";
-import {
-  filesystemSchema,
-  filesystemTable,
-  poolSchema,
-  type ReportedFilesystem,
-  reportFilesystem,
-  sharingNotes,
-  zfsPools,
-} from "./filesystem-report.ts";
-import { fittingRows } from "./wording.ts";
+import { fittingRows, type Row } from "./wording.ts";
+
+export const filesystemSchema = z.object({
+  mountPoint: z.string(),
+  otherMountPoints: z.array(z.string()),
+  totalMountPoints: z.number(),
+  source: z.string(),
+  type: z.string(),
+  isReadOnly: z.boolean(),
+  state: z.enum(["ok", "unresponsive", "unknown"]),
+  reason: z.string().optional(),
+  totalBytes: z.number().optional(),
+  usedBytes: z.number().optional(),
+  availableBytes: z.number().optional(),
+  reservedBytes: z.number().optional(),
+  usedPercent: z.number().optional(),
+  inodes: z.object({ total: z.number(), used: z.number(), usedPercent: z.number() }).optional(),
+});
+
+export type ReportedFilesystem = z.output<typeof filesystemSchema>;
+
+export const poolSchema = z.object({
+  name: z.string(),
+  datasets: z.number(),
+  usedBytes: z.number(),
+  availableBytes: z.number(),
+});
+
+type Pool = z.output<typeof poolSchema>;
+
+const SOURCE_CHARS = 48;
+
+export function reportFilesystem(filesystem: Filesystem): ReportedFilesystem {
+  const { mountPoint, otherMountPoints, source, type, isReadOnly, state, reason, space, inodes } = filesystem;
+  return {
+    mountPoint: shortPath(mountPoint),
+    otherMountPoints: otherMountPoints.slice(0, HOST_LIMITS.otherMountPoints).map(shortPath),
+    totalMountPoints: otherMountPoints.length + 1,
+    source: shortPath(source),
+    type,
+    isReadOnly,
+    state,
+    reason,
+    ...space,
+    inodes,
+  };
+}
+
+export function poolOf({ source }: Filesystem): string {
+  return source.split("/")[0] ?? source;
+}
+
+/** A ZFS dataset counts only its own files, so a parent looks empty beside its children. */
+export function zfsPools(filesystems: readonly Filesystem[]): Pool[] {
+  const datasets = filesystems.filter(({ type, source }) => type === "zfs" && !source.includes("@"));
+  return [...groupBy(datasets, poolOf)].slice(0, HOST_LIMITS.sideListRows).map(([name, members]) => ({
+    name,
+    datasets: members.length,
+    usedBytes: sum(members, ({ space }) => space?.usedBytes ?? 0),
+    availableBytes: Math.max(...members.map(({ space }) => space?.availableBytes ?? 0)),
+  }));
+}
+
+export function placeOf(filesystem: ReportedFilesystem): string {
+  const { mountPoint, otherMountPoints, totalMountPoints, isReadOnly, state, reason } = filesystem;
+  const remarks = [
+    state !== "ok" && `${state === "unknown" ? "size unknown" : state}: ${reason}`,
+    isReadOnly && "read-only",
+    totalMountPoints > 1 && `also ${someOf(otherMountPoints, totalMountPoints - 1)}`,
+  ].filter(Boolean);
+  return oneLine(remarks.length > 0 ? `${mountPoint} (${remarks.join("; ")})` : mountPoint);
+}
+
+function row(filesystem: ReportedFilesystem): Row {
+  const { source, type, totalBytes, usedBytes, availableBytes, usedPercent, inodes } = filesystem;
+  return [
+    oneLine(shorten(source, SOURCE_CHARS)),
+    oneLine(type),
+    ...[totalBytes, usedBytes, availableBytes].map((size) => (size === undefined ? "-" : bytes(size))),
+    ...[usedPercent, inodes?.usedPercent].map((share) => (share === undefined ? "-" : `${share}%`)),
+    placeOf(filesystem),
+  ];
+}
+
+export function filesystemTable(filesystems: readonly ReportedFilesystem[]): string {
+  return table([
+    ["Filesystem", "Type", "Size", "Used", "Available", "Use%", "Inodes", "Mounted on"],
+    ...filesystems.map(row),
+  ]);
+}
+
+/** What the figures mean on filesystems that share their space. */
+export function sharingNotes(filesystems: readonly ReportedFilesystem[], pools: readonly Pool[]): string {
+  return lines(
+    pools.length > 0 && "ZFS figures are per dataset, without its children and snapshots.",
+    ...pools.map(
+      ({ name, datasets, usedBytes, availableBytes }) =>
+        `Pool ${oneLine(name)}: ${bytes(usedBytes)} used by ${datasets} mounted datasets, ${bytes(availableBytes)} available.`,
+    ),
+    filesystems.some(({ type }) => type === "apfs") &&
+      "APFS figures are for the whole container, which its volumes share.",
+  );
+}
 
 const output = z.object({
   total: z.number(),

@@ -1,7 +1,6 @@
 import { CALL_LIMITS } from "../../core/limits/calls.ts";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
-import { oneLine, shorten, table } from "../../core/text.ts";
-import type { Supervisor } from "../../host/processes/owner.ts";
+import { oneLine, table } from "../../core/text.ts";
 import type { Services } from "../tool.ts";
 
 export type Row = readonly (string | number)[];
@@ -9,14 +8,6 @@ export type Row = readonly (string | number)[];
 /** A title over indented columns, or nothing if there are no rows. */
 export function section(title: string, rows: readonly Row[]): string | undefined {
   return rows.length > 0 ? `${title}:\n${table(rows.map((row) => ["", ...row]))}` : undefined;
-}
-
-export function shortPath(path: string): string {
-  return shorten(path, HOST_LIMITS.pathChars);
-}
-
-export function supervisorName({ unit, container }: Supervisor): string | undefined {
-  return container ? `container ${oneLine(container)}` : unit && oneLine(unit);
 }
 
 export function programLabel(name: string, processes: number, pid: number): string {
@@ -45,11 +36,4 @@ export function fittingRows<Item>(
     kept = kept.slice(0, size > 2 * maxBytes ? Math.ceil(kept.length / 2) : -1);
   }
   return kept;
-}
-
-/** Each distinct name with how often it occurs, the commonest first. */
-export function tally(names: Iterable<string>): [string, number][] {
-  const counts = new Map<string, number>();
-  for (const name of names) counts.set(name, (counts.get(name) ?? 0) + 1);
-  return [...counts].sort(([, a], [, b]) => b - a);
 }

@@ -1,31 +1,65 @@
 import { dirname } from "node:path";
-import { decodeName } from "../../confine/names.ts";
-import { sum } from "../../core/collections.ts";
-import { UserError } from "../../core/errors.ts";
-import { CALL_LIMITS } from "../../core/limits/calls.ts";
-import { HOST_LIMITS } from "../../core/limits/host.ts";
-import { MIB } from "../../core/units.ts";
-import { hotspots, largestFolders } from "../../files/sizes/ranking.ts";
-import type { Folder } from "../../files/sizes/tree.ts";
-import type { Walk } from "../../files/sizes/walk.ts";
-import type { Filesystem } from "../../host/filesystems.ts";
-import { measureFolder } from "../../host/folder-sizes.ts";
-import type { Located } from "../../host/path-filesystem.ts";
-import { readDeletedFiles } from "../../host/processes/descriptors.ts";
-import { readOwner } from "../../host/processes/owner.ts";
-import type { ToolContext } from "../tool.ts";
-import { type Contents, renderContents } from "./contents-report.ts";
-import { shortPath, supervisorName } from "./wording.ts";
+import { decodeName } from "../confine/names.ts";
+import { sum } from "../core/collections.ts";
+import { UserError } from "../core/errors.ts";
+import { HOST_LIMITS } from "../core/limits/host.ts";
+import { MIB } from "../core/units.ts";
+import { hotspots, largestFolders } from "../files/sizes/ranking.ts";
+import type { Folder } from "../files/sizes/tree.ts";
+import type { Walk } from "../files/sizes/walk.ts";
+import { shortPath } from "./fields.ts";
+import type { Filesystem } from "./filesystems.ts";
+import { measureFolder } from "./folder-sizes.ts";
+import type { GuardedCall } from "./host.ts";
+import type { Located } from "./path-filesystem.ts";
+import { readDeletedFiles } from "./processes/descriptors.ts";
+import { readOwner, supervisorName } from "./processes/owner.ts";
+
+interface Sized {
+  readonly path: string;
+  readonly bytes: number;
+}
+
+interface SizedFolder extends Sized {
+  readonly files: number;
+}
+
+interface SomePaths {
+  readonly total: number;
+  readonly paths: string[];
+}
+
+/** What fills a folder. Every size is the allocated size. */
+export interface Contents extends SizedFolder {
+  readonly isComplete: boolean;
+  readonly totalFolders: number;
+  readonly folders: SizedFolder[];
+  /** Folders below the depth asked for that hold much of the space. */
+  readonly hotspots: SizedFolder[];
+  /** Where the files are, when inodes run short. */
+  readonly crowded: SizedFolder[];
+  readonly largestFiles: Sized[];
+  readonly deleted: {
+    readonly total: number;
+    readonly bytes: number;
+    readonly files: (Sized & { pid: number; process: string; fd: number; unit?: string; holders: number })[];
+    readonly unreadableProcesses: number;
+  };
+  /** Used on the filesystem, yet in none of the above. */
+  readonly unexplainedBytes?: number | undefined;
+  readonly unreadable: SomePaths;
+  readonly notEntered: SomePaths;
+}
 
 const INODES_SHORT_PERCENT = 80;
 const EXAMPLE_PATHS = 4;
 
 /** A closed file or folder is named with its size, but nothing within such a folder is. */
-function mayName(path: string, { files }: ToolContext): boolean {
+function mayName(path: string, { files }: GuardedCall): boolean {
   return files.boundary.judge(dirname(path)) === "open";
 }
 
-async function findDeleted({ device }: Filesystem, context: ToolContext): Promise<Contents["deleted"]> {
+async function findDeleted({ device }: Filesystem, context: GuardedCall): Promise<Contents["deleted"]> {
   const { files, unreadableProcesses } = await readDeletedFiles(context.host, context.signal);
   const held = files.filter(
     (file) => file.device === device && file.allocatedBytes > 0 && mayName(file.path, context),
@@ -52,7 +86,7 @@ function summarize(
   { tree, isComplete }: Walk,
   { realPath, filesystem }: Located,
   depth: number,
-  context: ToolContext,
+  context: GuardedCall,
 ): Omit<Contents, "deleted"> {
   const absolute = (path: string): string =>
     (realPath === "/" ? "" : realPath) + decodeName(Buffer.from(path, "latin1")) || "/";
@@ -94,23 +128,10 @@ function unexplained({ realPath, filesystem }: Located, foundBytes: number): num
   return realPath === filesystem.mountPoint && gap > Math.max(usedBytes / 10, 16 * MIB) ? gap : undefined;
 }
 
-/** Long paths cost rows: the list that takes most room gives up its last until the reply fits. */
-function fitReply(contents: Contents): Contents {
-  const { folders, hotspots, crowded, largestFiles, deleted, unreadable, notEntered } = contents;
-  const lists = [folders, hotspots, crowded, largestFiles, deleted.files, unreadable.paths, notEntered.paths];
-  const room = (list: unknown[]): number => JSON.stringify(list.slice(1)).length;
-  while (Buffer.byteLength(renderContents(contents)) > CALL_LIMITS.replyBytes - 600) {
-    const [longest = []] = lists.sort((a, b) => room(b) - room(a));
-    if (longest.length < 2) break;
-    longest.pop();
-  }
-  return contents;
-}
-
 export async function measureContents(
   located: Located,
   depth: number,
-  context: ToolContext,
+  context: GuardedCall,
 ): Promise<Contents> {
   const { host, files, signal, progress } = context;
   if (host.platform !== "linux" || !["x64", "arm64", "riscv64", "loong64"].includes(process.arch)) {
@@ -126,5 +147,5 @@ export async function measureContents(
   ]);
   const summary = summarize(walk, { ...located, realPath: folder.realPath }, depth, context);
   const unexplainedBytes = walk.isComplete ? unexplained(located, summary.bytes + deleted.bytes) : undefined;
-  return fitReply({ ...summary, deleted, unexplainedBytes });
+  return { ...summary, deleted, unexplainedBytes };
 }

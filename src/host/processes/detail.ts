@@ -1,23 +1,41 @@
+import { tally } from "../../core/collections.ts";
 import { UserError } from "../../core/errors.ts";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { fitting, oneLine } from "../../core/text.ts";
 import { KIB } from "../../core/units.ts";
-import { endpoint } from "../../host/network/addresses.ts";
-import { isListener, readSockets, socketInode } from "../../host/network/sockets.ts";
-import { readLimits, scanDescriptors } from "../../host/processes/descriptors.ts";
-import { sampleProcesses } from "../../host/processes/sampling.ts";
-import {
-  readAncestors,
-  readProcess,
-  readProcesses,
-  whyProcessesAreHidden,
-} from "../../host/processes/table.ts";
-import type { ToolContext } from "../tool.ts";
-import { describeProcesses, type ListedProcess } from "./process-rows.ts";
-import type { ProcessDetail, ProcessesReport, Sort } from "./processes-report.ts";
-import { shortPath, tally } from "./wording.ts";
+import { shortPath } from "../fields.ts";
+import type { HostCall } from "../host.ts";
+import { endpoint } from "../network/addresses.ts";
+import { isListener, readSockets, socketInode } from "../network/sockets.ts";
+import { type Limit, readLimits, scanDescriptors } from "./descriptors.ts";
+import { describeProcesses, type ListedProcess, type Ranking, type Sort } from "./ranking.ts";
+import { sampleProcesses } from "./sampling.ts";
+import { readAncestors, readProcess, readProcesses, whyProcessesAreHidden } from "./table.ts";
 
-/** The others are seldom what stops a service, and are seldom set. */
+interface Some {
+  readonly total: number;
+  readonly shown: string[];
+}
+
+interface Open {
+  readonly descriptors: number;
+  readonly kinds: Record<string, number>;
+  readonly listening: Some;
+  readonly connections: number;
+  readonly files: Some;
+}
+
+export interface ProcessDetail {
+  readonly parents: { pid: number; name: string }[];
+  readonly children: Some;
+  readonly executable?: string | undefined;
+  readonly folder?: string | undefined;
+  readonly waitingIn?: string | undefined;
+  readonly limits: Limit[];
+  readonly open?: Open | undefined;
+}
+
+/** The limits that commonly stop a service. */
 const TELLING_LIMITS = [
   "open files",
   "processes",
@@ -28,7 +46,7 @@ const TELLING_LIMITS = [
   "locked memory",
 ];
 
-function some(items: readonly string[]): { total: number; shown: string[] } {
+function some(items: readonly string[]): Some {
   return { total: items.length, shown: fitting(items.slice(0, 2 * HOST_LIMITS.sideListRows), KIB, oneLine) };
 }
 
@@ -37,7 +55,7 @@ function kindOf(target: string): string {
   return target.startsWith("/") ? "file" : (/^(?:anon_inode:\[?)?([\w-]+)/.exec(target)?.[1] ?? "other");
 }
 
-async function findOpen(pid: number, { host, signal }: ToolContext): Promise<ProcessDetail["open"]> {
+async function findOpen(pid: number, { host, signal }: HostCall): Promise<Open | undefined> {
   const { descriptors, counts } = await scanDescriptors(host, { signal, pids: [pid] });
   const targets = descriptors.map(({ target }) => target);
   // An account may be allowed to list descriptors, yet not to read where they lead.
@@ -64,8 +82,8 @@ async function findOpen(pid: number, { host, signal }: ToolContext): Promise<Pro
 export async function inspectProcess(
   pid: number,
   sort: Sort,
-  context: ToolContext,
-): Promise<ProcessesReport> {
+  context: HostCall,
+): Promise<Ranking & { detail: ProcessDetail }> {
   const { host, signal } = context;
   const stat = readProcess(host, pid);
   if (!stat) {

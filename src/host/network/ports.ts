@@ -1,16 +1,37 @@
+import { tally } from "../../core/collections.ts";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { count } from "../../core/units.ts";
-import { collect } from "../../host/host.ts";
-import { endpoint } from "../../host/network/addresses.ts";
-import { findListenersElsewhere, findOwners, type OwnedSocket } from "../../host/network/socket-owners.ts";
-import { isListener, readSockets, type Socket } from "../../host/network/sockets.ts";
-import { readProcess } from "../../host/processes/table.ts";
-import type { ToolContext } from "../tool.ts";
-import { connectionTable, type Entry, listenerTable, type NetworkReport } from "./network-report.ts";
-import { describeProcesses } from "./process-rows.ts";
-import { fittingRows, tally } from "./wording.ts";
+import { collect, type HostCall } from "../host.ts";
+import { describeProcesses } from "../processes/ranking.ts";
+import { readProcess } from "../processes/table.ts";
+import { endpoint } from "./addresses.ts";
+import { findListenersElsewhere, findOwners, type OwnedSocket, type SocketOwner } from "./socket-owners.ts";
+import { isListener, type Protocol, readSockets, type Socket } from "./sockets.ts";
 
-export type Findings = Omit<NetworkReport, "view">;
+export interface Listener extends SocketOwner {
+  readonly protocol: Protocol;
+  readonly address: string;
+  readonly port: number;
+  unaccepted: number;
+  readonly command?: string | undefined;
+}
+
+/** Connections that differ only in the client's port. */
+export interface ConnectionGroup extends SocketOwner {
+  readonly protocol: Protocol;
+  readonly state: string;
+  readonly direction: "in" | "out";
+  readonly from: string;
+  readonly to: string;
+  count: number;
+}
+
+interface Listing<Row> {
+  readonly rows: Row[];
+  /** Connections by state. */
+  readonly states: Record<string, number> | undefined;
+  readonly notes: string[];
+}
 
 function connectionsOn(sockets: readonly Socket[], port: number | undefined): Socket[] {
   return sockets.filter(
@@ -34,8 +55,8 @@ function ownerNotes(owned: readonly OwnedSocket[]): string[] {
 }
 
 /** Workers that each bind the same port (SO_REUSEPORT) make one row. */
-function listenerRows(owned: readonly OwnedSocket[]): Entry<"listeners">[] {
-  const rows = new Map<string, Entry<"listeners">>();
+function listenerRows(owned: readonly OwnedSocket[]): Listener[] {
+  const rows = new Map<string, Listener>();
   for (const { socket, owner } of owned) {
     const { protocol, address, port, queued } = socket;
     const key = [protocol, address, port, owner.user, owner.process, owner.unit, owner.container].join(" ");
@@ -48,10 +69,7 @@ function listenerRows(owned: readonly OwnedSocket[]): Entry<"listeners">[] {
   );
 }
 
-async function withCommands(
-  rows: readonly Entry<"listeners">[],
-  context: ToolContext,
-): Promise<Entry<"listeners">[]> {
+async function withCommands(rows: readonly Listener[], context: HostCall): Promise<Listener[]> {
   const stats = rows
     .slice(0, HOST_LIMITS.rowsAtMost)
     .flatMap(({ pid }) => (pid && readProcess(context.host, pid)) || []);
@@ -59,7 +77,7 @@ async function withCommands(
   return rows.map((row) => ({ ...row, command: processes.find(({ pid }) => pid === row.pid)?.command }));
 }
 
-export async function viewListeners(context: ToolContext, port?: number): Promise<Findings> {
+export async function listListeners(context: HostCall, port?: number): Promise<Listing<Listener>> {
   const { host, signal } = context;
   const sockets = await readSockets(host, { signal, onlyListeners: port === undefined });
   const here = sockets.filter((socket) => isListener(socket) && (port === undefined || socket.port === port));
@@ -67,32 +85,31 @@ export async function viewListeners(context: ToolContext, port?: number): Promis
     port !== undefined && here.length === 0 ? await findListenersElsewhere(host, port, signal) : [];
   const owned = await findOwners(host, [...here, ...elsewhere], signal);
   const rows = listenerRows(owned);
-  const listeners = fittingRows(port === undefined ? rows : await withCommands(rows, context), listenerTable);
 
   const notes = ownerNotes(owned);
   if (elsewhere.length > 0)
     notes.push(
       "That is in a container or another network namespace. On the host's own addresses the port is free, unless it is forwarded.",
     );
-  if (listeners.some(({ pid, process }) => pid === 1 && process === "systemd"))
+  if (rows.some(({ pid, process }) => pid === 1 && process === "systemd"))
     notes.push("systemd holds a port for a socket unit until its service starts.");
-  if (listeners.length < rows.length && port === undefined) notes.push("Give port to see any other.");
   return {
-    port,
-    total: rows.length,
-    listeners,
+    rows: port === undefined ? rows : await withCommands(rows, context),
     states: port === undefined ? undefined : countStates(connectionsOn(sockets, port)),
     notes,
   };
 }
 
-export async function viewConnections({ host, signal }: ToolContext, port?: number): Promise<Findings> {
+export async function listConnections(
+  { host, signal }: HostCall,
+  port?: number,
+): Promise<Listing<ConnectionGroup>> {
   const sockets = await readSockets(host, { signal });
   const served = new Set(sockets.filter(isListener).map((socket) => `${socket.protocol} ${socket.port}`));
   const matching = connectionsOn(sockets, port);
   const owned = await findOwners(host, matching, signal);
 
-  const groups = new Map<string, Entry<"connections">>();
+  const groups = new Map<string, ConnectionGroup>();
   function group({ socket, owner }: OwnedSocket): undefined {
     const { protocol, state, address, peerAddress } = socket;
     const way = served.has(`${protocol} ${socket.port}`)
@@ -105,14 +122,6 @@ export async function viewConnections({ host, signal }: ToolContext, port?: numb
   }
   await collect(owned, group, signal);
 
-  const connections = fittingRows(
-    [...groups.values()].sort((a, b) => b.count - a.count),
-    connectionTable,
-  );
-  const notes = ownerNotes(owned);
-  if (connections.length < groups.size)
-    notes.push(
-      `The largest ${connections.length} of ${groups.size} groups are shown. Give port to narrow them.`,
-    );
-  return { port, total: matching.length, states: countStates(matching), connections, notes };
+  const rows = [...groups.values()].sort((a, b) => b.count - a.count);
+  return { rows, states: countStates(matching), notes: ownerNotes(owned) };
 }

@@ -1,22 +1,37 @@
-import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
-import { count, localTime } from "../../core/units.ts";
-import { readUnitEvents, summariseUnitEvents } from "../../diagnosis/services/unit-events.ts";
-import { areLogsClosed, journalGap } from "../../diagnosis/sources.ts";
-import { readEtcChanges } from "../../host/etc-changes.ts";
-import { readContainerKind } from "../../host/identity.ts";
-import { packageManagers } from "../../host/packages/managers.ts";
-import { hasSystemd, noSystemd, readBoots } from "../../host/systemd/systemctl.ts";
-import { readStartMs } from "../../host/time.ts";
-import type { ToolContext } from "../tool.ts";
-import type { Kind } from "./report.ts";
+import { messageOf, UserError } from "../core/errors.ts";
+import { DIAGNOSIS_LIMITS } from "../core/limits/diagnosis.ts";
+import { parseMoment } from "../core/moment.ts";
+import { count, localTime } from "../core/units.ts";
+import type { Changes } from "../files/changes/changes.ts";
+import { readEtcChanges } from "../host/etc-changes.ts";
+import { readContainerKind } from "../host/identity.ts";
+import { packageManagers } from "../host/packages/managers.ts";
+import { hasSystemd, noSystemd, readBoots } from "../host/systemd/systemctl.ts";
+import { readStartMs } from "../host/time.ts";
+import { readUnitEvents, summariseUnitEvents } from "./services/unit-events.ts";
+import { areLogsClosed, journalGap, type Sources } from "./sources.ts";
 
-export interface Findings {
+export type Kind = "hostlamp" | "boots" | "units" | "packages" | "etc";
+
+export interface Change {
+  readonly kind: Kind;
+  readonly time: string;
+  readonly subject: string;
+  readonly what: string;
+  readonly id?: string | undefined;
+}
+
+export interface RecentSources extends Sources {
+  readonly changes: Changes;
+}
+
+interface Findings {
   /** May include some from before the time asked for. */
   readonly events: { timeMs: number; subject: string; what: string; id?: string; isMinor?: boolean }[];
   readonly gaps?: string[];
 }
 
-type Source = (context: ToolContext, sinceMs: number) => Promise<Findings>;
+type Source = (context: RecentSources, sinceMs: number) => Promise<Findings>;
 
 const hostlamp: Source = async ({ changes, files }) => ({
   events: changes
@@ -101,4 +116,50 @@ const etc: Source = async ({ host, files: { boundary }, signal }, sinceMs) => {
   };
 };
 
-export const SOURCES: Record<Kind, Source> = { hostlamp, boots, units, packages, etc };
+const SOURCES: Record<Kind, Source> = { hostlamp, boots, units, packages, etc };
+
+/** Newest first within each kind, and minor changes last. */
+export async function readRecentChanges(
+  since: string,
+  context: RecentSources,
+): Promise<{ since: string; changes: Change[]; notes: string[] }> {
+  const kinds = Object.keys(SOURCES) as Kind[];
+  const sinceMs = parseMoment(since);
+  if (sinceMs > Date.now()) {
+    throw new UserError(
+      "invalid_input",
+      `since (${localTime(sinceMs)}) is in the future. Give one such as 24h.`,
+    );
+  }
+  context.progress("Reading package logs, the journal and /etc");
+  const results = await Promise.all(
+    kinds.map((kind) =>
+      SOURCES[kind](context, sinceMs).catch(
+        (error): Findings => ({ events: [], gaps: [`${kind}: ${messageOf(error)}`] }),
+      ),
+    ),
+  );
+  context.signal.throwIfAborted();
+
+  const lists = kinds.map((kind, index) =>
+    (results[index]?.events ?? [])
+      .filter(({ timeMs }) => timeMs >= sinceMs)
+      // Logs count in seconds, and of two entries in one second the later comes last.
+      .reverse()
+      .sort((a, b) => Number(a.isMinor ?? false) - Number(b.isMinor ?? false) || b.timeMs - a.timeMs)
+      .map(
+        ({ timeMs, subject, what, id }): Change => ({
+          kind,
+          time: new Date(timeMs).toISOString(),
+          subject,
+          what,
+          id,
+        }),
+      ),
+  );
+  return {
+    since: new Date(sinceMs).toISOString(),
+    changes: lists.flat(),
+    notes: results.flatMap(({ gaps = [] }) => gaps),
+  };
+}
