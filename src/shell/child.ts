@@ -2,14 +2,12 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, fchownSync, readdirSync, readFileSync } from "node:fs";
 import { Socket } from "node:net";
+import type { Launch } from "../confine/commands/ways.ts";
 import { O_CLOEXEC } from "../confine/kernel/fcntl.ts";
 import type { Libc } from "../confine/kernel/libc.ts";
-import type { Argv, Environment } from "../core/programs.ts";
+import { CHANNEL_FD } from "../confine/launcher/job.ts";
 
-export interface ChildOptions {
-  readonly cwd: string;
-  readonly env: Environment;
-  readonly account?: { readonly uid: number; readonly gid: number };
+export interface ChildOptions extends Omit<Launch, "job"> {
   /** Gives it a two-way channel as descriptor 3. */
   readonly hasChannel?: boolean;
 }
@@ -19,6 +17,7 @@ export interface Child {
   readonly process: ChildProcess;
   readonly stdout: Socket;
   readonly stderr: Socket;
+  readonly channel?: Socket;
   /** Settles when the leader has exited, or could not be started. */
   readonly exit: Promise<unknown>;
   /** Its session's processes, where the system can list them. */
@@ -57,8 +56,14 @@ function sendSignal(pid: number, signal: NodeJS.Signals | 0): boolean {
   }
 }
 
-export function startChild([program, ...args]: Argv, options: ChildOptions, libc?: Libc): Child {
-  const { cwd, env, account, hasChannel } = options;
+export function startChild(options: ChildOptions, libc?: Libc): Child {
+  const {
+    argv: [program, ...args],
+    cwd,
+    env,
+    account,
+    hasChannel,
+  } = options;
   const [out, err] = libc ? [openPipe(libc, options), openPipe(libc, options)] : [];
   let child: ChildProcess;
   try {
@@ -96,6 +101,7 @@ export function startChild([program, ...args]: Argv, options: ChildOptions, libc
     process: child,
     stdout: out?.reader ?? (child.stdout as Socket),
     stderr: err?.reader ?? (child.stderr as Socket),
+    channel: (child.stdio[CHANNEL_FD] as Socket | null)?.on("error", () => undefined),
     exit,
     members,
     signalAll,

@@ -1,4 +1,4 @@
-import { messageOf, UserError } from "../core/errors.ts";
+import type { Diagnosis } from "../confine/commands/availability.ts";
 
 export interface Command {
   /** A shell line. */
@@ -33,20 +33,25 @@ export function withNote(result: CommandResult, note: string | undefined): Comma
   return note ? { ...result, notes: [...result.notes, note] } : result;
 }
 
-/** Whether a part works on this host, for `doctor`. */
-export interface Diagnosis {
-  readonly works: boolean;
-  readonly detail: string;
-  readonly fix?: string;
+/** A command that could start, and waits for approval. */
+export interface PreparedCommand {
+  /** The real path of its folder. */
+  readonly cwd: string;
+  /** The account that it runs as, if not hostlamp's own. */
+  readonly user?: string;
+  run(options?: CommandOptions): Promise<CommandResult>;
 }
 
-export function unconfinable(cause: string): UserError {
-  return new UserError("unavailable", `The command was not run, since it could not be confined: ${cause}.`, {
-    cause,
-  });
-}
-
-/** The bare cause of an `unconfinable` error, or else the error's message. */
-export function causeOf(error: unknown): string {
-  return error instanceof Error && typeof error.cause === "string" ? error.cause : messageOf(error);
+/** Shell commands written by a model. */
+export interface Shell {
+  /** For a command with real effect. Refuses one that could not run, or that protected files could not be kept from. */
+  prepare(command: Command): Promise<PreparedCommand>;
+  /** Runs a command in the sandbox, where it can change nothing. If the sandbox fails, the command is not run. */
+  runReadOnly(command: Command, options?: CommandOptions): Promise<CommandResult>;
+  /** Why there is no sandbox on this host, if so. Quick enough for start-up. */
+  sandboxProblem(): Promise<string | undefined>;
+  /** Tries the sandbox, and the protection of files against approved commands. */
+  diagnose(): Promise<{ sandbox: Diagnosis; protection: Diagnosis }>;
+  /** Ends every command that still runs. */
+  close(): Promise<void>;
 }

@@ -1,6 +1,8 @@
 import { once } from "node:events";
 import { constants } from "node:os";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import type { Job } from "../confine/launcher/job.ts";
+import { sendJob, unconfinable } from "../confine/launcher/launch.ts";
 import { COMMAND_LIMITS } from "../core/limits/commands.ts";
 import { bytes, duration, SECOND_MS } from "../core/units.ts";
 import type { Child } from "./child.ts";
@@ -13,6 +15,8 @@ export interface Supervision extends CommandOptions {
   readonly timeoutSeconds: number;
   /** Whether what the shell leaves in the background may go on running. */
   readonly allowsSurvivors: boolean;
+  /** For a child that is a launcher. One that cannot confine its job runs nothing, and that is an error. */
+  readonly job?: Job;
   /** Asked regularly. Names the limit that the command has passed, if any. */
   readonly watchdog?: () => string | undefined;
 }
@@ -141,7 +145,16 @@ export function createSupervisor(): Supervisor {
   }
 
   return {
-    run,
+    async run(child, supervision) {
+      const launching = supervision.job && child.channel && sendJob(child.channel, supervision.job);
+      const result = await run(child, supervision);
+      // A launcher that was stopped may be stuck on a dead mount, and never answer.
+      const failure = result.stopped ? undefined : await launching;
+      if (failure === undefined) return result;
+      throw unconfinable(
+        failure || result.stderr.trim() || `its launcher ended with status ${result.exitCode}`,
+      );
+    },
     async close() {
       isClosed = true;
       await Promise.all([...children].map((child) => terminate(child, COMMAND_LIMITS.closeGraceMs)));

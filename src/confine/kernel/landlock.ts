@@ -1,8 +1,8 @@
 import { closeSync, constants, type Dirent, fstatSync, openSync, readdirSync } from "node:fs";
 import { isWithin } from "../../core/paths.ts";
-import { ancestorsOf } from "../launcher/paths.ts";
 import { O_PATH } from "./fcntl.ts";
 import type { Libc } from "./libc.ts";
+import { ancestorsOf } from "./paths.ts";
 
 /** LANDLOCK_ACCESS_FS_*, from linux/landlock.h. */
 export const ACCESS = {

@@ -1,3 +1,5 @@
+import { constants, readdirSync } from "node:fs";
+import { AT_FDCWD } from "./fcntl.ts";
 import type { Libc } from "./libc.ts";
 
 export const CAPABILITY = { dacReadSearch: 2, sysAdmin: 21 } as const;
@@ -42,4 +44,28 @@ export function limitResource(libc: Libc, resource: number, value: number): void
   libc.must("prlimit", libc.syscall("prlimit64", 0, resource, 0, limits));
   const lowered = limits.map((limit) => (limit < BigInt(value) ? limit : BigInt(value)));
   libc.must("prlimit", libc.syscall("prlimit64", 0, resource, lowered, 0));
+}
+
+const [F_SETFD, FD_CLOEXEC] = [2, 1];
+
+/** A descriptor left open by whoever started hostlamp would take a command past every rule on opening. */
+export function withholdDescriptors(libc: Libc): void {
+  for (const fd of readdirSync("/proc/self/fd")) libc.syscall("fcntl", Number(fd), F_SETFD, FD_CLOEXEC);
+}
+
+/** Node marks its standard streams close-on-exec. */
+export function passStandardStreams(libc: Libc): void {
+  for (const fd of [0, 1, 2]) libc.must("fcntl", libc.syscall("fcntl", fd, F_SETFD, 0));
+}
+
+/** A launcher tries what it has just forbidden, and runs nothing if that works. */
+export function expectRefusal(what: string, result: number): void {
+  if (result !== -1) throw new Error(`the kernel still allowed ${what}`);
+}
+
+export function expectClosed(libc: Libc, path: string, flags: number = constants.O_RDONLY): void {
+  const name = Buffer.from(`${path}\0`);
+  // Every folder can be opened for listing, which tells nothing.
+  if (libc.syscall("faccessat", AT_FDCWD, Buffer.from(`${path}/\0`), constants.F_OK) === 0) return;
+  expectRefusal(`opening ${path}`, libc.syscall("openat", AT_FDCWD, name, flags));
 }

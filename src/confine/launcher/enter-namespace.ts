@@ -3,10 +3,9 @@ import { join } from "node:path";
 import { isWithin } from "../../core/paths.ts";
 import { ACCESS, createRuleset, SINCE_ABI } from "../kernel/landlock.ts";
 import type { Libc } from "../kernel/libc.ts";
-import { CAPABILITY, dropCapabilities } from "../kernel/privileges.ts";
-import type { ProtectionRules } from "./job.ts";
-import { ancestorsOf, outermost } from "./paths.ts";
-import { expectClosed } from "./self-test.ts";
+import { ancestorsOf, outermost } from "../kernel/paths.ts";
+import { CAPABILITY, dropCapabilities, expectClosed } from "../kernel/privileges.ts";
+import type { ClosingRules } from "./job.ts";
 
 const CLONE_NEWNS = 0x20000;
 const MS = {
@@ -61,7 +60,7 @@ function lockIn(libc: Libc, abi: number): void {
 }
 
 /** Closes the protected files in a private mount namespace. */
-export function enterNamespace(libc: Libc, { abi, files, stateDir, sealed }: ProtectionRules): void {
+export function enterNamespace(libc: Libc, { abi, files, stateDir, sealed }: ClosingRules): void {
   const isRoot = process.geteuid?.() === 0;
   libc.must("Making a mount namespace", libc.syscall("unshare", CLONE_NEWNS));
   libc.must("Making mounts private", libc.mount(null, "/", null, MS.recursive | MS.slave, null));

@@ -1,12 +1,14 @@
 import { constants, lstatSync, readFileSync } from "node:fs";
-import { COMMAND_LIMITS } from "../../core/limits/commands.ts";
 import { parseMounts } from "../../core/mountinfo.ts";
 import { isWithin } from "../../core/paths.ts";
 import { ACCESS, ALL_ACCESS, createRuleset, type Ruleset, SINCE_ABI } from "../kernel/landlock.ts";
 import type { Libc } from "../kernel/libc.ts";
+import { ancestorsOf, realPaths } from "../kernel/paths.ts";
 import {
   CAPABILITY,
   dropCapabilities,
+  expectClosed,
+  expectRefusal,
   forbidNewPrivileges,
   installFilter,
   limitResource,
@@ -15,8 +17,6 @@ import {
 import { compileFilter, encodeFilter } from "../kernel/seccomp.ts";
 import { isSupported } from "../kernel/syscalls.ts";
 import type { SandboxRules, View } from "./job.ts";
-import { ancestorsOf, realPaths } from "./paths.ts";
-import { expectClosed, expectRefusal } from "./self-test.ts";
 
 const [AF_INET, SOCK_STREAM] = [2, 1];
 
@@ -91,19 +91,19 @@ export function prepareSandbox(libc: Libc): SandboxEntrance {
     return built.ruleset;
   }
 
-  function enter({ view, canaries, scratch, cpuSeconds }: SandboxRules): void {
+  function enter({ view, scratch, cpuSeconds, memoryBytes }: SandboxRules): void {
     const ruleset = build(view);
     if (scratch) ruleset.grant(scratch.path, ALL_ACCESS & ~(ACCESS.makeDevice | ACCESS.makeSocket));
     ruleset.enforce();
 
     expectClosed(libc, "/proc/self/comm", constants.O_WRONLY);
-    for (const path of ["/dev/full", ...canaries]) expectClosed(libc, path);
+    for (const path of ["/dev/full", ...view.canaries]) expectClosed(libc, path);
     expectRefusal("a network socket", libc.syscall("socket", AF_INET, SOCK_STREAM, 0));
     expectRefusal("a signal to hostlamp", libc.syscall("kill", process.ppid, 0));
 
-    limitResource(libc, RESOURCE.cpuSeconds, cpuSeconds);
+    if (cpuSeconds) limitResource(libc, RESOURCE.cpuSeconds, cpuSeconds);
     limitResource(libc, RESOURCE.fileBytes, scratch?.maxBytes ?? 0);
-    limitResource(libc, RESOURCE.dataBytes, COMMAND_LIMITS.sandboxProcessBytes);
+    limitResource(libc, RESOURCE.dataBytes, memoryBytes);
   }
 
   return { rehearse: build, enter };

@@ -11,15 +11,17 @@ export interface View {
   readonly closed: Fence;
   /** Empty means the whole host. */
   readonly roots: readonly string[];
+  /** The protected files, which the launcher tries to open before it trusts its own work. */
+  readonly canaries: readonly string[];
 }
 
 export interface SandboxRules {
   readonly kind: "sandbox";
   readonly view: View;
-  /** The protected files, which the launcher tries to open before it trusts its own work. */
-  readonly canaries: readonly string[];
   readonly scratch?: Scratch;
-  readonly cpuSeconds: number;
+  readonly cpuSeconds?: number;
+  /** The private memory of each process. */
+  readonly memoryBytes: number;
 }
 
 export interface Scratch {
@@ -36,16 +38,20 @@ export interface Guarded {
   readonly sealed: readonly string[];
 }
 
-export interface ProtectionRules extends Guarded {
+export interface ClosingRules extends Guarded {
   readonly kind: "namespace" | "landlock";
   readonly abi: number;
 }
 
-export interface Job {
-  readonly rules: SandboxRules | ProtectionRules;
+/** A program to start. */
+export interface Start {
   readonly argv: Argv;
   readonly cwd: string;
   readonly env: Environment;
+}
+
+export interface Job extends Start {
+  readonly rules: SandboxRules | ClosingRules;
 }
 
 /** A waiting launcher builds the last command's rules ahead, and removes its scratch folder if no job comes. */

@@ -1,20 +1,19 @@
 import { availableParallelism } from "node:os";
-import type { Libc } from "../../confine/kernel/libc.ts";
-import type { Job, Scratch, View } from "../../confine/launcher/job.ts";
-import { UserError } from "../../core/errors.ts";
-import { COMMAND_LIMITS } from "../../core/limits/commands.ts";
-import type { Environment } from "../../core/programs.ts";
-import { createTurns } from "../../core/turns.ts";
-import { type Command, type CommandOptions, type CommandResult, withNote } from "../command.ts";
-import { cleanEnvironment, shellArgv } from "../environment.ts";
-import { type Launcher, startLauncher } from "../launcher.ts";
-import { protectedFiles } from "../protected-files.ts";
-import { runJob } from "../run-job.ts";
-import type { ShellOptions } from "../shell.ts";
-import type { Supervisor } from "../supervisor.ts";
+import { usableAbi } from "../confine/commands/availability.ts";
+import type { ConfinementOptions } from "../confine/commands/confinement.ts";
+import { makeScratch, removeScratch } from "../confine/commands/scratch.ts";
+import { readOnlyEnvironment, shellArgv } from "../confine/commands/start.ts";
+import { readOnlyView } from "../confine/commands/view.ts";
+import type { Libc } from "../confine/kernel/libc.ts";
+import type { Job, Scratch, View } from "../confine/launcher/job.ts";
+import { launcherStart } from "../confine/launcher/launch.ts";
+import { UserError } from "../core/errors.ts";
+import { COMMAND_LIMITS } from "../core/limits/commands.ts";
+import { createTurns } from "../core/turns.ts";
+import { type Child, startChild } from "./child.ts";
+import { type Command, type CommandOptions, type CommandResult, withNote } from "./command.ts";
 import { sandboxHint } from "./hints.ts";
-import { makeScratch, removeScratch } from "./scratch.ts";
-import { usableAbi } from "./support.ts";
+import type { Supervisor } from "./supervisor.ts";
 import { checkLimits } from "./watchdog.ts";
 
 /** Lets the reply leave, and a one-shot command exit, before the next launcher is started. */
@@ -27,39 +26,38 @@ export interface Sandbox {
 
 /** A launcher, and the scratch folder of the command that it will become. */
 interface Berth {
-  readonly launcher: Launcher;
+  readonly launcher: Child;
   readonly scratch?: Scratch;
 }
 
-/** Root reads other users' repositories, which git distrusts since their settings can run programs. Here they can do no harm. */
-const GIT = {
-  GIT_CONFIG_COUNT: "1",
-  GIT_CONFIG_KEY_0: "safe.directory",
-  GIT_CONFIG_VALUE_0: "*",
-  GIT_OPTIONAL_LOCKS: "0",
-};
-/** git gives up if it may not read the user's own settings. */
-const GIT_WITHIN_ROOTS = { GIT_CONFIG_GLOBAL: "/dev/null" };
+const handlesOf = ({ process, stdout, stderr, channel }: Child) => [process, stdout, stderr, channel];
 
 export function createSandbox(
-  { config, boundary }: ShellOptions,
+  { config, boundary }: ConfinementOptions,
   libc: Libc,
   supervisor: Supervisor,
 ): Sandbox {
-  const { roots } = boundary;
   const abi = usableAbi(config, libc);
-  const env: Environment = { ...cleanEnvironment(config), ...GIT, ...(roots.length > 0 && GIT_WITHIN_ROOTS) };
+  const env = readOnlyEnvironment(config);
   const inTurn = createTurns(COMMAND_LIMITS.sandboxesAtOnce);
   const unsettled = new Set<Promise<unknown>>();
   let waiting: Berth | undefined;
   let timer: NodeJS.Timeout | undefined;
   let isClosed = false;
 
-  const openBerth = (): Berth => ({ scratch: makeScratch(config.env), launcher: startLauncher(libc) });
+  function openBerth(): Berth {
+    const launcher = startChild({ ...launcherStart(), hasChannel: true }, libc);
+    // While it waits, it does not keep hostlamp alive.
+    for (const handle of handlesOf(launcher)) handle?.unref();
+    return { launcher, scratch: makeScratch(config.env) };
+  }
 
   async function clear(berth: Berth | undefined): Promise<void> {
-    berth?.launcher.dismiss();
-    if (berth?.scratch) await removeScratch(berth.scratch);
+    if (!berth) return;
+    const { process, channel, stdout, stderr } = berth.launcher;
+    process.kill("SIGKILL");
+    for (const stream of [channel, stdout, stderr]) stream?.destroy();
+    if (berth.scratch) await removeScratch(berth.scratch);
   }
 
   function takeWaiting(): Berth | undefined {
@@ -71,7 +69,7 @@ export function createSandbox(
 
   function takeBerth(): Berth {
     const berth = takeWaiting();
-    const { exitCode, signalCode } = berth?.launcher.child.process ?? {};
+    const { exitCode, signalCode } = berth?.launcher.process ?? {};
     if (berth && exitCode === null && signalCode === null) return berth;
     void clear(berth);
     return openBerth();
@@ -88,7 +86,7 @@ export function createSandbox(
         // The next command starts its own, and reports what is wrong.
         return;
       }
-      waiting.launcher.rehearse({ view, scratch: waiting.scratch });
+      waiting.launcher.channel?.write(`${JSON.stringify({ view, scratch: waiting.scratch })}\n`);
       timer = setTimeout(() => clear(takeWaiting()), COMMAND_LIMITS.launcherIdleMs).unref();
     }, RESTOCK_MS).unref();
   }
@@ -100,27 +98,33 @@ export function createSandbox(
     const berth = takeBerth();
     const { launcher, scratch } = berth;
     try {
-      const secrets = await boundary.secretPaths();
-      const { paths, inodes } = await protectedFiles(boundary);
+      const view = await readOnlyView(boundary, abi);
       if (isClosed) throw new UserError("cancelled", "hostlamp is shutting down.");
-      const view: View = { abi, roots, closed: { paths: [...secrets, ...paths], inodes } };
       // Ends a spinning command even if hostlamp is killed first.
       const cpuSeconds = Math.ceil(timeoutSeconds + 1) * availableParallelism();
       const job: Job = {
-        rules: { kind: "sandbox", view, canaries: paths, scratch, cpuSeconds },
+        rules: {
+          kind: "sandbox",
+          view,
+          scratch,
+          cpuSeconds,
+          memoryBytes: COMMAND_LIMITS.sandboxProcessBytes,
+        },
         argv: shellArgv(command),
         cwd,
         env: { ...env, ...(scratch && { TMPDIR: scratch.path }) },
       };
-      const watchdog = (): string | undefined => checkLimits(launcher.child, scratch);
-      const result = await runJob(job, launcher, supervisor, {
+      const watchdog = (): string | undefined => checkLimits(launcher, scratch);
+      for (const handle of handlesOf(launcher)) handle?.ref();
+      const result = await supervisor.run(launcher, {
         ...options,
+        job,
         timeoutSeconds,
         allowsSurvivors: false,
         watchdog,
       });
       restock(view);
-      return withNote(result, sandboxHint(command, result, paths));
+      return withNote(result, sandboxHint(command, result, view.canaries));
     } finally {
       await clear(berth);
     }

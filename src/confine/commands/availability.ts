@@ -1,12 +1,18 @@
 import { readFileSync } from "node:fs";
 import { release } from "node:os";
 import type { Config } from "../../config/config.ts";
-import { landlockAbi } from "../../confine/kernel/landlock.ts";
-import { type Libc, tryLibc } from "../../confine/kernel/libc.ts";
-import { isSupported } from "../../confine/kernel/syscalls.ts";
 import { unlessMissing } from "../../core/errors.ts";
 import type { State } from "../../state/state.ts";
-import type { Diagnosis } from "../command.ts";
+import { landlockAbi } from "../kernel/landlock.ts";
+import { type Libc, tryLibc } from "../kernel/libc.ts";
+import { isSupported } from "../kernel/syscalls.ts";
+
+/** Whether a part works on this host, for `doctor`. */
+export interface Diagnosis {
+  readonly works: boolean;
+  readonly detail: string;
+  readonly fix?: string;
+}
 
 const RECORD = "sandbox";
 

@@ -1,15 +1,63 @@
+/** The three ways of keeping protected files from an approved command. */
 import { spawnSync } from "node:child_process";
 import { chmodSync, statSync } from "node:fs";
-import { withholdDescriptors } from "../../confine/kernel/descriptors.ts";
-import type { Libc } from "../../confine/kernel/libc.ts";
-import type { Guarded } from "../../confine/launcher/job.ts";
-import { ancestorsOf } from "../../confine/launcher/paths.ts";
 import { once } from "../../core/once.ts";
-import type { Programs } from "../../core/programs.ts";
-import { startChild } from "../child.ts";
-import { unconfinable } from "../command.ts";
-import type { Supervisor } from "../supervisor.ts";
-import type { Way } from "./way.ts";
+import type { Environment, Programs } from "../../core/programs.ts";
+import type { Libc } from "../kernel/libc.ts";
+import { ancestorsOf } from "../kernel/paths.ts";
+import { withholdDescriptors } from "../kernel/privileges.ts";
+import type { Guarded, Job, Start } from "../launcher/job.ts";
+import { launcherStart, unconfinable } from "../launcher/launch.ts";
+import { makeScratch, removeScratch } from "./scratch.ts";
+
+/** The process to start for a command. With a job, it is a launcher, which then becomes the command. */
+export interface Launch extends Start {
+  readonly job?: Job;
+  readonly account?: { readonly uid: number; readonly gid: number };
+}
+
+/** One means of keeping protected files from an approved command. */
+export interface Way {
+  /** Completes "Protected files are closed to commands by …". */
+  readonly name: string;
+  /** What else stops working. */
+  readonly costs: string;
+  readonly user?: string;
+  /** Throws a `UserError` if the files would not be closed. */
+  confine(start: Start, guarded: Guarded): Promise<Launch>;
+  close?(): Promise<void>;
+}
+
+export function namespaceWay(abi: number): Way {
+  const isRoot = process.geteuid?.() === 0;
+  return {
+    name: "a private mount namespace",
+    costs: `commands cannot mount or look into other processes${isRoot ? "" : ", sudo does not work, and other users' files seem to be nobody's"}`,
+    async confine(start, guarded) {
+      if (isRoot && abi === 0) throw unconfinable("without Landlock, root can leave it through /proc");
+      return { ...launcherStart(!isRoot), job: { ...start, rules: { kind: "namespace", abi, ...guarded } } };
+    },
+  };
+}
+
+export function landlockWay(abi: number, hostEnv: Environment): Way {
+  // What is newly made in /tmp itself is unreadable if a protected file lies below it.
+  const scratch = once(() => makeScratch(hostEnv));
+  return {
+    name: "Landlock alone",
+    costs:
+      "sudo does not work, and in the folders above them a new file is unreadable until the next command and nothing can be moved, so work in a subfolder",
+    async confine(start, guarded) {
+      if (abi === 0) throw unconfinable("this kernel offers no Landlock");
+      const env = { ...start.env, TMPDIR: scratch()?.path ?? "/tmp" };
+      return { ...launcherStart(), job: { ...start, env, rules: { kind: "landlock", abi, ...guarded } } };
+    },
+    async close() {
+      const made = scratch.peek();
+      if (made) await removeScratch(made);
+    },
+  };
+}
 
 const STICKY = 0o1000;
 
@@ -64,26 +112,22 @@ function closeTo(account: Account, { files, stateDir, sealed }: Guarded): void {
 }
 
 /** For a root server that has neither namespaces nor Landlock, as in a container: plain file permissions. */
-export function userWay(
-  user: string,
-  programs: Programs,
-  libc: Libc | undefined,
-  supervisor: Supervisor,
-): Way {
+export function userWay(user: string, programs: Programs, libc: Libc | undefined): Way {
   const found = once(() => lookUp(user, programs));
   return {
     name: `running them as ${user}`,
     costs: "commands have only that account's rights",
     user,
-    async run({ argv, cwd, env }, guarded, supervision) {
+    async confine(start, guarded) {
       const account = await found();
       closeTo(account, guarded);
       if (libc) withholdDescriptors(libc);
       const identity = { HOME: account.home, USER: account.name, LOGNAME: account.name };
-      return supervisor.run(
-        startChild(argv, { cwd, env: { ...env, ...identity }, account }, libc),
-        supervision,
-      );
+      return {
+        ...start,
+        env: { ...start.env, ...identity },
+        account: { uid: account.uid, gid: account.gid },
+      };
     },
   };
 }

@@ -1,11 +1,11 @@
 import { chmodSync, type Dir, lstatSync, mkdtempSync, opendirSync, rmdirSync, statfsSync } from "node:fs";
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
-import type { Scratch } from "../../confine/launcher/job.ts";
 import { errnoOf } from "../../core/errors.ts";
 import { COMMAND_LIMITS } from "../../core/limits/commands.ts";
 import type { Environment } from "../../core/programs.ts";
 import { BLOCK_BYTES, MIB } from "../../core/units.ts";
+import type { Scratch } from "../launcher/job.ts";
 
 /** With less room than this, the next place is tried. */
 const USEFUL_BYTES = 8 * MIB;

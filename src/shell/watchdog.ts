@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
-import type { Scratch } from "../../confine/launcher/job.ts";
-import { sum } from "../../core/collections.ts";
-import { COMMAND_LIMITS } from "../../core/limits/commands.ts";
-import { bytes, count, KIB } from "../../core/units.ts";
-import type { Child } from "../child.ts";
-import { measureScratch } from "./scratch.ts";
+import { measureScratch } from "../confine/commands/scratch.ts";
+import type { Scratch } from "../confine/launcher/job.ts";
+import { sum } from "../core/collections.ts";
+import { COMMAND_LIMITS } from "../core/limits/commands.ts";
+import { bytes, count, KIB } from "../core/units.ts";
+import type { Child } from "./child.ts";
 
 const { sandboxProcesses, sandboxMemoryBytes, sandboxScratchFiles } = COMMAND_LIMITS;
 
