@@ -1,6 +1,5 @@
-import { type BigIntStats, opendirSync } from "node:fs";
+import { type BigIntStats, constants, lstatSync, opendirSync, readlinkSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { entryAt } from "./real-location.ts";
 
 export interface Located {
   readonly path: string;
@@ -38,4 +37,94 @@ export function someMembers(folder: string, max: number, isOffLimits: (path: str
     }
   }
   return members;
+}
+
+// The kernel's MAXSYMLINKS.
+const MAX_LINKS = 40;
+
+/** The entry itself, not what it links to. Nothing if it is absent or out of this account's reach. */
+export function entryAt(path: string | Buffer): BigIntStats | undefined {
+  try {
+    return lstatSync(path, { bigint: true, throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+/** Like `entryAt`, for what the entry leads to. */
+export function targetAt(path: string): BigIntStats | undefined {
+  try {
+    return statSync(path, { bigint: true, throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+/** What a link says. Nothing if it cannot be read, as with the links of another user's process. */
+export function linkBytes(path: string | Buffer): Buffer | undefined {
+  try {
+    return readlinkSync(path, "buffer");
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * Where an absolute path leads, or would lead if it existed: unlike `realpath`, it follows dangling links.
+ * Nothing at or below a path for which `isOffLimits` holds is touched.
+ */
+export function realLocation(path: string, isOffLimits?: (path: string) => boolean): string {
+  const ahead = path.split("/").reverse();
+  let real = "/";
+  let links = 0;
+  for (let name = ahead.pop(); name !== undefined; name = ahead.pop()) {
+    const next = join(real, name);
+    const isLink = links < MAX_LINKS && !isOffLimits?.(next) && entryAt(next)?.isSymbolicLink();
+    const target = isLink ? linkBytes(next)?.toString() : undefined;
+    if (target === undefined) {
+      real = next;
+    } else {
+      links++;
+      ahead.push(...target.split("/").reverse());
+      if (target.startsWith("/")) real = "/";
+    }
+  }
+  return real;
+}
+
+/** What names a file whatever its path, as a bigint `stat` gives it. Inode numbers can exceed 2^53. */
+export interface FileIdentity {
+  readonly dev: bigint;
+  readonly ino: bigint;
+  /** Tells a file from a later one that was given the same inode number. */
+  readonly birthtimeNs?: bigint;
+  readonly nlink?: bigint;
+  readonly mode?: bigint;
+  readonly ctimeMs?: bigint;
+}
+
+export function isSameInode(a: FileIdentity | undefined, b: FileIdentity | undefined): boolean {
+  return a !== undefined && a.ino === b?.ino && a.dev === b.dev;
+}
+
+// File times come from a clock that lags by up to one tick.
+const CLOCK_TICK_MS = 20;
+
+/** For a file that is not held open: its inode number may be reused, and its device renumbered at boot. */
+export function isSameFile(known: FileIdentity, other: FileIdentity | undefined): boolean {
+  if (known.ino !== other?.ino) return false;
+  return known.birthtimeNs && other.birthtimeNs && areBirthTimesReal()
+    ? known.birthtimeNs === other.birthtimeNs
+    : known.dev === other.dev;
+}
+
+/** Where statx(2) is denied, Node passes off the change time as the birth time, even for /proc, which has none. */
+function areBirthTimesReal(): boolean {
+  return !entryAt("/proc/self")?.birthtimeNs;
+}
+
+/** Whether the file may have gained a hard link since `timeMs`. Linking sets a file's change time. */
+export function mayBeLinkedSince({ nlink = 1n, ctimeMs, mode = 0n }: FileIdentity, timeMs: number): boolean {
+  const isFolder = (Number(mode) & constants.S_IFMT) === constants.S_IFDIR;
+  return !isFolder && nlink > 1n && (ctimeMs === undefined || ctimeMs >= timeMs - CLOCK_TICK_MS);
 }

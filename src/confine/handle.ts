@@ -8,9 +8,9 @@ import {
   realpathSync,
   statSync,
 } from "node:fs";
-import { isSameInode } from "./boundary.ts";
+import { decodeRawName } from "../core/file-names.ts";
+import { isSameInode } from "./entries.ts";
 import { O_PATH } from "./kernel/fcntl.ts";
-import { decodeRawName } from "./names.ts";
 
 /** A file that is held but not open for reading: taking it wakes no device and waits for no FIFO. */
 export interface Handle {

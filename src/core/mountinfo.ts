@@ -81,3 +81,17 @@ export function parseMounts(mountinfo: string): MountInfo {
   const all = mountinfo.split("\n").flatMap((line) => parseMount(line) ?? []);
   return { all, visible: findVisible(all) };
 }
+
+/** Filesystems that the kernel serves by itself, from a disk, from memory or from its own state. */
+const LOCAL_TYPES: ReadonlySet<string> = new Set(
+  `bcachefs btrfs cramfs erofs exfat ext2 ext3 ext4 f2fs hfsplus iso9660 jffs2 jfs msdos nilfs2 ntfs ntfs3 overlay
+    reiserfs squashfs ubifs udf vfat xfs zfs
+    devtmpfs hugetlbfs ramfs rootfs tmpfs
+    binder binfmt_misc bpf cgroup cgroup2 configfs cpuset debugfs devpts efivarfs fusectl mqueue nfsd nsfs proc
+    pstore resctrl rpc_pipefs securityfs selinuxfs sysfs tracefs`.split(/\s+/),
+);
+
+/** Whether a call on such a filesystem may wait for a server or a daemon. Any type that is not known here may. */
+export function isRemote(type: string): boolean {
+  return !LOCAL_TYPES.has(type);
+}

@@ -1,12 +1,8 @@
 import { basename, dirname, join, resolve as resolvePath } from "node:path";
 import type { Config } from "../config/config.ts";
 import type { Boundary } from "../confine/boundary.ts";
-import { someNames } from "../confine/entries.ts";
-import { judgeHeld } from "../confine/judge-held.ts";
-import { createMounts, type Mounts } from "../confine/mounts.ts";
-import { closedFileError, type Pinned, pin, refusal, requireKind, using } from "../confine/pin.ts";
-import { isPrivateKey } from "../confine/private-key.ts";
-import { entryAt, realLocation } from "../confine/real-location.ts";
+import { entryAt, realLocation, someNames } from "../confine/entries.ts";
+import { type Pinned, refusal, using } from "../confine/pin.ts";
 import { errnoOf, explainSystemError, UserError } from "../core/errors.ts";
 import { FILE_LIMITS } from "../core/limits/files.ts";
 import { likelyTypo } from "../core/nearest.ts";
@@ -30,8 +26,7 @@ export interface FilesOptions {
 /** The only way from a caller's path to a file's content. */
 export interface Files {
   readonly boundary: Boundary;
-  readonly mounts: Mounts;
-  /** The absolute form of a path as a caller typed it. Refuses one that leads outside the roots. */
+  /** The absolute form of a path as a caller typed it. Refuses one that leads outside the roots or through a dead mount. */
   resolve(path: string): Promise<string>;
   /** Opens a regular file. Refuses a closed one. */
   openFile(path: string): Promise<Pinned>;
@@ -39,8 +34,6 @@ export interface Files {
   readPage(path: string, request: PageRequest, work: Work): Promise<Page>;
   list(path: string, offset: number, limit: number, work: Work): Promise<Listing>;
   search(request: SearchRequest, work: Work): Promise<Found>;
-  /** Whether a guess is the whole content of a protected file. */
-  verify(path: string, guess: string): Promise<boolean>;
   close(): Promise<void>;
 }
 
@@ -48,13 +41,11 @@ export interface Files {
 const UNREADABLE = ["EINVAL", "EAGAIN", "ENODEV", "ENXIO", "ENODATA", "ENOTSUP", "ESPIPE", "ESRCH", "EBUSY"];
 
 export function createFiles({ config, boundary, programs }: FilesOptions): Files {
-  const mounts = createMounts(programs);
-
   async function protectedNamed(name: string): Promise<string | undefined> {
     const [only, another] = boundary.protections().filter(({ path }) => basename(path) === name);
     if (!only || another) return undefined;
-    await mounts.reach(config.cwd);
-    return entryAt(join(config.cwd, name)) ? undefined : only.path;
+    const { realPath } = await boundary.locate(config.cwd);
+    return entryAt(join(realPath, name)) ? undefined : only.path;
   }
 
   async function resolve(typed: string): Promise<string> {
@@ -64,10 +55,7 @@ export function createFiles({ config, boundary, programs }: FilesOptions): Files
     }
     const known = typed.includes("/") ? undefined : await protectedNamed(typed);
     const path = known ?? resolvePath(config.cwd, expandHome(typed, config.home));
-    if (boundary.roots.length > 0) {
-      await mounts.reach(path);
-      if (boundary.judge(realLocation(path)) === "outside") throw refusal(path, "outside", boundary.roots);
-    }
+    await boundary.admit(path);
     return path;
   }
 
@@ -95,22 +83,10 @@ export function createFiles({ config, boundary, programs }: FilesOptions): Files
     });
   }
 
-  async function open(path: string, kind: "file" | "folder"): Promise<Pinned> {
-    const isRemote = await mounts.reach(path);
-    let pinned: Pinned | undefined;
-    try {
-      pinned = pin(path, isRemote, (handle) => {
-        const verdict = judgeHeld(boundary, path, handle);
-        if (verdict !== "open") throw refusal(path, verdict, boundary.roots);
-        requireKind(path, handle.stats, kind);
-      });
-      if (kind === "file" && isPrivateKey(pinned)) throw closedFileError(path);
-      return pinned;
-    } catch (error) {
-      pinned?.close();
+  const open: Boundary["open"] = (path, kind) =>
+    boundary.open(path, kind).catch((error: unknown) => {
       throw explain(error, path);
-    }
-  }
+    });
 
   async function usingExplained<T>(
     path: string,
@@ -132,7 +108,6 @@ export function createFiles({ config, boundary, programs }: FilesOptions): Files
   const loadReader = once(() => import("./reading/page.ts"));
   const files: Files = {
     boundary,
-    mounts,
     resolve,
     openFile: (path) => open(path, "file"),
     openFolder: (path) => open(path, "folder"),
@@ -146,7 +121,6 @@ export function createFiles({ config, boundary, programs }: FilesOptions): Files
     },
     search: async (request, work) =>
       (await import("./search/search.ts")).search(files, programs, request, work),
-    verify: async (path, guess) => (await import("./verify.ts")).verify(files, path, guess),
     close: async () => boundary.close(),
   };
   return files;

@@ -1,10 +1,10 @@
 import type { BigIntStats } from "node:fs";
 import { opendir } from "node:fs/promises";
 import { join } from "node:path";
-import { accountNames } from "../confine/accounts.ts";
-import { decodeRawName, rawPath, showName } from "../confine/names.ts";
+import { entryAt, linkBytes } from "../confine/entries.ts";
 import { kindOf, type Pinned } from "../confine/pin.ts";
-import { entryAt, linkBytes } from "../confine/real-location.ts";
+import { accountNames } from "../core/accounts.ts";
+import { decodeRawName, rawPath, showName } from "../core/file-names.ts";
 import { FILE_LIMITS } from "../core/limits/files.ts";
 import { oneLine } from "../core/text.ts";
 import { createPace } from "../core/turns.ts";
@@ -87,7 +87,7 @@ export async function listFolder(
   const { names, ...counted } = await readNames(folder, offset, limit, work);
   const judge = files.boundary.judgeBelow(folder.realPath);
   const [userName, groupName] = [accountNames("passwd"), accountNames("group")];
-  const { remoteOf } = files.mounts.table();
+  const { remoteOf } = files.boundary.mounts.table();
   const pace = createPace(work.signal);
 
   function details(stats: BigIntStats, pinnedPath: Buffer): Omit<Entry, "name"> {
@@ -107,7 +107,7 @@ export async function listFolder(
   for (const raw of names) {
     const decoded = decodeRawName(raw);
     const [name, realPath] = [oneLine(decoded), join(folder.realPath, decoded)];
-    if (remoteOf(realPath) === realPath && !(await files.mounts.answers(realPath))) {
+    if (remoteOf(realPath) === realPath && !(await files.boundary.mounts.answers(realPath))) {
       entries.push({ name, type: "mount" });
       continue;
     }

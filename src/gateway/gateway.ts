@@ -1,7 +1,7 @@
 import { type Audit, type AuditListener, createAudit } from "../access/audit.ts";
 import { createTokens, type Tokens } from "../access/tokens.ts";
 import type { Config } from "../config/config.ts";
-import { createBoundary } from "../confine/create-boundary.ts";
+import { createBoundary } from "../confine/boundary.ts";
 import { createPrograms } from "../core/programs.ts";
 import { createChanges } from "../files/changes/changes.ts";
 import { createFiles } from "../files/files.ts";
@@ -40,8 +40,8 @@ export interface Gateway {
 
 export function createGateway({ config, tools, hostRoot, onAudit, onError }: GatewayOptions): Gateway {
   const state = createState(config.stateDir);
-  const boundary = createBoundary({ config, state });
   const programs = createPrograms(config.env);
+  const boundary = createBoundary({ config, state, programs });
   const shell = createShell({ config, state, boundary, programs });
   const files = createFiles({ config, boundary, programs });
   const changes = createChanges({ state, files, programs });

@@ -1,6 +1,6 @@
 import { groupBy } from "../core/collections.ts";
-import type { Mount, MountInfo } from "../core/mountinfo.ts";
-import { isImage, isPseudo, isRemote, mayHang } from "./filesystem-types.ts";
+import { isRemote, type Mount, type MountInfo } from "../core/mountinfo.ts";
+import { isImage, isPseudo, mayHang } from "./filesystem-types.ts";
 import type { Host } from "./host.ts";
 import { readMounts } from "./mounts.ts";
 import { type Answer, type Blocks, statLocal, statRemote } from "./statfs.ts";

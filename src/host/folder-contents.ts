@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
-import { decodeName } from "../confine/names.ts";
 import { sum } from "../core/collections.ts";
 import { UserError } from "../core/errors.ts";
+import { decodeName } from "../core/file-names.ts";
 import { HOST_LIMITS } from "../core/limits/host.ts";
 import { MIB } from "../core/units.ts";
 import { hotspots, largestFolders } from "../files/sizes/ranking.ts";

@@ -1,7 +1,7 @@
 import { realpath, stat } from "node:fs/promises";
-import type { Mounts } from "../confine/mounts.ts";
-import { decodeName, nameBytes } from "../confine/names.ts";
+import type { Boundary } from "../confine/boundary.ts";
 import { explainSystemError, UserError } from "../core/errors.ts";
+import { decodeName, nameBytes } from "../core/file-names.ts";
 import { type Mount, mountAt } from "../core/mountinfo.ts";
 import { oneLine } from "../core/text.ts";
 import { BLOCK_BYTES } from "../core/units.ts";
@@ -38,10 +38,10 @@ async function locate(host: Host, realPath: string): Promise<Located> {
   };
 }
 
-async function locateOnLinux(host: Host, mounts: Mounts, path: string): Promise<Located> {
-  const nearest = await locate(host, mounts.locate(path));
+async function locateOnLinux(host: Host, boundary: Boundary, path: string): Promise<Located> {
+  const nearest = await locate(host, boundary.mounts.locate(path));
   if (nearest.filesystem.state === "unresponsive") return nearest;
-  await mounts.reach(path);
+  await boundary.locate(path);
   const realPath = await realpath(path, "buffer").catch(() => realpath(nameBytes(path), "buffer"));
   // Located again, since the way there may have led through links on a remote mount, or set off an automount.
   const located = await locate(host, decodeName(realPath));
@@ -58,8 +58,8 @@ async function locateOnMac(host: Host, path: string): Promise<Located> {
   return { realPath, filesystem };
 }
 
-export function findFilesystemOf(host: Host, mounts: Mounts, path: string): Promise<Located> {
-  return (host.platform === "linux" ? locateOnLinux(host, mounts, path) : locateOnMac(host, path)).catch(
+export function findFilesystemOf(host: Host, boundary: Boundary, path: string): Promise<Located> {
+  return (host.platform === "linux" ? locateOnLinux(host, boundary, path) : locateOnMac(host, path)).catch(
     (error: unknown) => {
       throw explainSystemError(error, oneLine(path));
     },

@@ -1,4 +1,4 @@
-import { namesAmong, parseAccounts } from "../confine/accounts.ts";
+import { namesAmong, parseAccounts } from "../core/accounts.ts";
 import { HOST_LIMITS } from "../core/limits/host.ts";
 import type { Host } from "./host.ts";
 

@@ -1,4 +1,5 @@
 import { constants, stat } from "node:fs/promises";
+import { isDeadMount } from "../confine/mounts.ts";
 import { UserError } from "../core/errors.ts";
 import { LOG_LIMITS } from "../core/limits/logs.ts";
 import { oneLine } from "../core/text.ts";
@@ -25,9 +26,10 @@ async function queryFirstFile(
   context: LogContext,
 ): Promise<Report | undefined> {
   for (const typed of paths) {
-    const path = await context.files.resolve(typed).catch(() => undefined);
-    if (path === undefined) continue;
-    await context.files.mounts.reach(path);
+    const path = await context.files.resolve(typed).catch((error: unknown) => {
+      if (isDeadMount(error)) throw error;
+    });
+    if (!path) continue;
     const stats = await stat(path).catch(() => undefined);
     if (stats?.isFile() && (typed.includes(".") || !(stats.mode & constants.S_IXUSR)))
       return queryFile(path, question, context);

@@ -3,7 +3,7 @@ import { userInfo } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { nameBytes, showName } from "../../src/confine/names.ts";
+import { nameBytes, showName } from "../../src/core/file-names.ts";
 import { CALL_LIMITS } from "../../src/core/limits/calls.ts";
 import { modeText } from "../../src/files/listing.ts";
 import { testGateway } from "../support/gateway.ts";

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { promisify } from "node:util";
 import fc from "fast-check";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { mountTable } from "../../src/confine/mount-table.ts";
+import { mountTable } from "../../src/confine/mounts.ts";
 import { parseMounts } from "../../src/core/mountinfo.ts";
 import { CLI, testUser } from "../support/cli.ts";
 import { lacksProgram, lacksRoot } from "../support/needs.ts";

@@ -1,5 +1,5 @@
-import { parseAccounts } from "../../src/confine/accounts.ts";
 import { mask } from "../../src/confine/masking/masking.ts";
+import { parseAccounts } from "../../src/core/accounts.ts";
 import { parseMoment } from "../../src/core/moment.ts";
 import { parseMounts } from "../../src/core/mountinfo.ts";
 import { parseMemberships } from "../../src/host/cgroup.ts";

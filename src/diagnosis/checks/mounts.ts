@@ -1,5 +1,6 @@
+import { isRemote } from "../../core/mountinfo.ts";
 import { isWithin } from "../../core/paths.ts";
-import { isImage, isInMemory, isRemote } from "../../host/filesystem-types.ts";
+import { isImage, isInMemory } from "../../host/filesystem-types.ts";
 import type { Filesystem } from "../../host/filesystems.ts";
 import { readFstab } from "../../host/fstab.ts";
 import { readMounts } from "../../host/mounts.ts";

@@ -89,13 +89,13 @@ export async function settle(entry: Entry): Promise<void> {
 }
 
 /** Settles all that dead writers left, and returns what went wrong. Whatever could not be reached waits for the next time. */
-export async function settleUnfinished(history: History, { mounts }: Files): Promise<UserError[]> {
+export async function settleUnfinished(history: History, { boundary }: Files): Promise<UserError[]> {
   const failures: UserError[] = [];
   for (const entry of history.unfinished()) {
     let subject = entry.dir;
     try {
       subject = entry.record()?.path ?? subject;
-      await mounts.reach(subject);
+      await boundary.locate(subject);
       await settle(entry);
     } catch (cause) {
       const message = `A change to ${subject} was interrupted, and was not rolled back: ${messageOf(cause)}`;

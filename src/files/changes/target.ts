@@ -1,11 +1,10 @@
 import { accessSync, type BigIntStats, constants, lstatSync, statSync } from "node:fs";
 import { readFile, statfs } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { isSameInode } from "../../confine/boundary.ts";
-import { nameBytes } from "../../confine/names.ts";
+import { entryAt, isSameInode, realLocation } from "../../confine/entries.ts";
 import { type Pinned, refusal, using } from "../../confine/pin.ts";
-import { entryAt, realLocation } from "../../confine/real-location.ts";
 import { errnoOf, explainSystemError, outdatedPlan, UserError, unlessMissing } from "../../core/errors.ts";
+import { nameBytes } from "../../core/file-names.ts";
 import { CHANGE_LIMITS } from "../../core/limits/changes.ts";
 import { oneLine } from "../../core/text.ts";
 import { bytes } from "../../core/units.ts";
@@ -128,8 +127,7 @@ export async function withTarget<T>(
   path: string,
   use: (target: Target) => Promise<T>,
 ): Promise<T> {
-  await files.mounts.reach(path);
-  const location = realLocation(path);
+  const { realPath: location } = await files.boundary.locate(path);
   // Judged first by name, so that no error tells whether a closed file exists, and again once pinned.
   admit(files, location, path);
   const admitPinned = (pinned: Pinned, names: string[]): void => {

@@ -1,10 +1,8 @@
 import { dirname, join } from "node:path";
 import { takeHandle } from "../../confine/handle.ts";
-import { judgeHeld } from "../../confine/judge-held.ts";
-import { decodeRawName, rawPath } from "../../confine/names.ts";
-import { closedFileError, type Pinned, pin, requireKind } from "../../confine/pin.ts";
-import { isPrivateKey } from "../../confine/private-key.ts";
+import { type Pinned, pinIfOpen } from "../../confine/pin.ts";
 import { errnoOf, UserError } from "../../core/errors.ts";
+import { decodeRawName, rawPath } from "../../core/file-names.ts";
 import type { Files } from "../files.ts";
 
 /** Checks the raw names that ripgrep prints, which are relative to the folder. */
@@ -18,7 +16,8 @@ export interface Candidates {
   follow<T>(name: string, use: (file: Pinned) => Promise<T>): Promise<T | undefined>;
 }
 
-export function createCandidates({ boundary, mounts }: Files, folder: Pinned): Candidates {
+export function createCandidates({ boundary }: Files, folder: Pinned): Candidates {
+  const { mounts } = boundary;
   const judge = boundary.judgeBelow(folder.realPath);
   const pinnedPath = (name: string): Buffer => rawPath(folder.pinnedPath, name);
   const realPath = (name: string): string => join(folder.realPath, decodeRawName(name));
@@ -45,11 +44,9 @@ export function createCandidates({ boundary, mounts }: Files, folder: Pinned): C
       let file: Pinned | undefined;
       try {
         const path = realPath(name);
-        file = pin(pinnedPath(name), mounts.table().remoteOf(path) !== undefined, (handle) => {
-          if (judgeHeld(boundary, path, handle) !== "open") throw closedFileError(path);
-          requireKind(path, handle.stats, "file");
-        });
-        return isPrivateKey(file) ? undefined : await use(file);
+        const isRemote = mounts.table().remoteOf(path) !== undefined;
+        file = pinIfOpen(boundary, { path, via: pinnedPath(name), kind: "file", isRemote });
+        return await use(file);
       } catch (error) {
         if (error instanceof UserError || errnoOf(error)) return undefined;
         throw error;
@@ -58,7 +55,8 @@ export function createCandidates({ boundary, mounts }: Files, folder: Pinned): C
       }
     },
     async follow(name, use) {
-      const isSafe = (await mounts.canReach(realPath(name))) && candidates.isInsideRoots(dirname(name));
+      const place = await boundary.locate(realPath(name)).catch(() => undefined);
+      const isSafe = place && candidates.isInsideRoots(dirname(name));
       return isSafe ? candidates.read(name, use) : undefined;
     },
   };

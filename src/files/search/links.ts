@@ -1,8 +1,8 @@
 import { opendirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { decodeRawName, rawName } from "../../confine/names.ts";
 import type { Pinned } from "../../confine/pin.ts";
 import { type RipgrepJob, runRipgrep } from "../../confine/ripgrep.ts";
+import { decodeRawName, rawName } from "../../core/file-names.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
 import type { Programs } from "../../core/programs.ts";
 import { createPace } from "../../core/turns.ts";
@@ -20,7 +20,7 @@ export interface Links {
  * folders, and a second walk of a whole large tree would take longer than the search.
  */
 export async function nearestLinks(
-  { boundary, mounts }: Files,
+  { boundary }: Files,
   folder: Pinned,
   skipped: readonly string[],
   signal: AbortSignal,
@@ -33,7 +33,7 @@ export async function nearestLinks(
 
   async function visit(parent: string): Promise<void> {
     const dir = opendirSync(`${folder.pinnedPath}/${parent}`, { bufferSize: 256 });
-    const isRemote = mounts.table().remoteOf(join(folder.realPath, parent)) !== undefined;
+    const isRemote = boundary.mounts.table().remoteOf(join(folder.realPath, parent)) !== undefined;
     try {
       while (entriesLeft > 0) {
         const entry = isRemote ? await dir.read() : dir.readSync();

@@ -1,8 +1,7 @@
 import { join } from "node:path";
-import { decodeRawName } from "../../confine/names.ts";
 import { type Pinned, using } from "../../confine/pin.ts";
-import { targetAt } from "../../confine/real-location.ts";
 import { UserError } from "../../core/errors.ts";
+import { decodeRawName } from "../../core/file-names.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
 import type { Programs } from "../../core/programs.ts";
 import { oneLine } from "../../core/text.ts";
@@ -123,8 +122,7 @@ export async function search(
   if (/[\0\n]/.test(pattern + contains)) {
     throw new UserError("invalid_input", "pattern and contains must each be one line of text.");
   }
-  await files.mounts.reach(directory);
-  if (contains && targetAt(directory)?.isFile()) {
+  if (contains && (await files.boundary.locate(directory)).stats?.isFile()) {
     return using(await files.openFile(directory), (file) => searchOneFile(file, directory, contains, work));
   }
   return using(await files.openFolder(directory), (folder) =>

@@ -1,7 +1,6 @@
-import type { Alarm } from "../../confine/boundary.ts";
 import type { Pinned } from "../../confine/pin.ts";
-import { type RipgrepEnd, runRipgrep } from "../../confine/ripgrep.ts";
-import { matchPattern, matchText, skipPaths } from "../../confine/ripgrep-arguments.ts";
+import type { Alarm } from "../../confine/protected/alarm.ts";
+import { matchPattern, matchText, type RipgrepEnd, runRipgrep, skipPaths } from "../../confine/ripgrep.ts";
 import { UserError } from "../../core/errors.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
 import { isWithin } from "../../core/paths.ts";
@@ -21,7 +20,7 @@ type Attempt = RipgrepEnd & { readonly ranking: Ranking };
 
 const KERNEL_FILESYSTEM = /^(?:proc|sysfs|devtmpfs|tracefs|debugfs)$/;
 
-async function deadMountsBelow({ mounts }: Files, folder: string): Promise<string[]> {
+async function deadMountsBelow({ boundary: { mounts } }: Files, folder: string): Promise<string[]> {
   const below = mounts
     .table(0)
     .remote.map(({ mountPoint }) => mountPoint)
@@ -47,7 +46,8 @@ export async function walk(
   request: SearchRequest,
   { signal, progress }: Work,
 ): Promise<Coverage & { ranking: Ranking }> {
-  const { boundary, mounts } = files;
+  const { boundary } = files;
+  const { mounts } = boundary;
   const { contains } = request;
   const needle = contains ? Buffer.from(contains) : undefined;
   const deadMounts = await deadMountsBelow(files, folder.realPath);

@@ -1,5 +1,5 @@
 import { fstatSync } from "node:fs";
-import { isSameInode } from "../../confine/boundary.ts";
+import { isSameInode } from "../../confine/entries.ts";
 import { AT_FDCWD } from "../../confine/kernel/fcntl.ts";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import type { Root } from "./protocol.ts";

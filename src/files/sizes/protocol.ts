@@ -1,4 +1,4 @@
-import type { FileIdentity } from "../../confine/boundary.ts";
+import type { FileIdentity } from "../../confine/entries.ts";
 
 /**
  * What the walk and its workers tell each other. Paths start at the measured folder, which is "", and go on

@@ -1,6 +1,6 @@
 import { readlinkSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
-import { rawName } from "../../confine/names.ts";
+import { rawName } from "../../core/file-names.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { BLOCK_BYTES, bytes, count } from "../../core/units.ts";

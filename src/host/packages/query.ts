@@ -60,7 +60,7 @@ async function findOwners(
     };
 
   // The database is public, but where a link outside the roots leads is not.
-  const target = files.mounts.locate(path);
+  const target = files.boundary.mounts.locate(path);
   const mayFollow = [path, target].every((place) => files.boundary.judge(place) === "open");
   for (const place of new Set(mayFollow ? [path, target] : [path])) {
     const lists = managers.map(async ({ name: manager, owners }) =>

@@ -1,8 +1,7 @@
 import { type BigIntStats, statSync } from "node:fs";
-import { type Mount, parseMounts } from "../../core/mountinfo.ts";
+import { isRemote, type Mount, parseMounts } from "../../core/mountinfo.ts";
 import { BLOCK_BYTES } from "../../core/units.ts";
 import { parseCounters } from "../fields.ts";
-import { isRemote } from "../filesystem-types.ts";
 import { collect, type Host } from "../host.ts";
 import { readMounts } from "../mounts.ts";
 import { listPids, readProcess } from "./table.ts";

@@ -1,7 +1,7 @@
 import { opendirSync } from "node:fs";
 import { opendir } from "node:fs/promises";
 import { basename, dirname, extname, join } from "node:path";
-import { isSameInode } from "../../confine/boundary.ts";
+import { isSameInode } from "../../confine/entries.ts";
 import { messageOf, UserError } from "../../core/errors.ts";
 import { LOG_LIMITS } from "../../core/limits/logs.ts";
 import { createPace, type Pace } from "../../core/turns.ts";

@@ -10,8 +10,7 @@ export const executeCommand = defineTool({
   input: commandInput.extend({ confirmed: z.boolean().default(false) }),
   output: commandOutput,
   paths: ["cwd"],
-  async plan({ command, cwd, timeout }, { files, shell, signal, progress }) {
-    if (cwd) await files.mounts.reach(cwd);
+  async plan({ command, cwd, timeout }, { shell, signal, progress }) {
     const prepared = await shell.prepare({ command, cwd, timeoutSeconds: timeout });
     const account = prepared.user ? ` as ${prepared.user}` : "";
     const title = `Run a command${account} in ${oneLine(prepared.cwd)}, with a timeout of ${timeout} s`;

@@ -9,8 +9,7 @@ export const runReadonlyCommand = defineTool({
   output: commandOutput,
   paths: ["cwd"],
   unavailable: ({ shell }) => shell.sandboxProblem(),
-  async run({ command, cwd, timeout }, { files, shell, signal, progress }) {
-    if (cwd) await files.mounts.reach(cwd);
+  async run({ command, cwd, timeout }, { shell, signal, progress }) {
     return shell.runReadOnly({ command, cwd, timeoutSeconds: timeout }, { signal, progress });
   },
   render: renderCommand,

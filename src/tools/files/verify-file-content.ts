@@ -9,6 +9,6 @@ export const verifyFileContent = defineTool({
   output: z.object({ isCorrect: z.boolean() }),
   paths: ["path"],
   unrecorded: ["guess"],
-  run: async ({ path, guess }, { files }) => ({ isCorrect: await files.verify(path, guess) }),
+  run: async ({ path, guess }, { files }) => ({ isCorrect: await files.boundary.verify(path, guess) }),
   render: ({ isCorrect }) => (isCorrect ? "Yes, that is correct" : "No, that is not correct"),
 });

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { isDeadMount } from "../../confine/mounts.ts";
 import { CALL_LIMITS } from "../../core/limits/calls.ts";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { lines, oneLine, someOf } from "../../core/text.ts";
@@ -137,7 +138,6 @@ export const diskUsage = defineTool({
     path: z.string().default("/"),
     depth: z.int().min(0).max(HOST_LIMITS.sizeDepth).default(0),
   }),
-  paths: ["path"],
   output: z.object({
     path: z.string(),
     filesystem: filesystemSchema,
@@ -146,10 +146,15 @@ export const diskUsage = defineTool({
     fileBytes: z.number().optional(),
     contents: contentsSchema.optional(),
   }),
-  async run({ path, depth }, context) {
+  async run({ path: typed, depth }, context) {
     const { host, files } = context;
+    // That its mount is dead is this tool's answer, not its failure.
+    const path = await files.resolve(typed).catch((error: unknown) => {
+      if (isDeadMount(error)) return error.deadPath;
+      throw error;
+    });
     const { findFilesystemOf } = await import("../../host/path-filesystem.ts");
-    const located = await findFilesystemOf(host, files.mounts, path);
+    const located = await findFilesystemOf(host, files.boundary, path);
     const { type, state } = located.filesystem;
     const pools = type === "zfs" ? zfsPools(await readFilesystems(host, (other) => other === type)) : [];
     const measures = depth > 0 && state !== "unresponsive" && located.fileBytes === undefined;

@@ -1,13 +1,12 @@
 import { resolve } from "node:path";
 import { selfCommand } from "../../../config/self-command.ts";
-import type { Protection } from "../../../confine/boundary.ts";
-import { addProtection, removeProtection } from "../../../confine/closed/protect.ts";
-import { createBoundary } from "../../../confine/create-boundary.ts";
-import { targetAt } from "../../../confine/real-location.ts";
+import { type Boundary, createBoundary } from "../../../confine/boundary.ts";
+import type { Protection } from "../../../confine/protected/protections.ts";
 import { UserError } from "../../../core/errors.ts";
 import { expandHome } from "../../../core/paths.ts";
+import { createPrograms } from "../../../core/programs.ts";
 import { oneLine, table } from "../../../core/text.ts";
-import { createState, type State } from "../../../state/state.ts";
+import { createState } from "../../../state/state.ts";
 import type { Cli, Run } from "../command.ts";
 
 const ORIGINS: Record<Protection["origin"], string> = {
@@ -16,21 +15,16 @@ const ORIGINS: Record<Protection["origin"], string> = {
   default: "default, for processes started in this folder",
 };
 
-function protections({ config }: Cli, state: State): Protection[] {
-  const boundary = createBoundary({ config, state });
-  try {
-    return boundary.protections();
-  } finally {
-    boundary.close();
-  }
-}
-
-function list(cli: Cli, state: State): void {
-  const all = protections(cli, state);
-  const rows = all.map(({ path, origin }) => [
-    `${oneLine(path)}${targetAt(path) ? "" : " (not there now)"}`,
-    ORIGINS[origin],
-  ]);
+async function list(cli: Cli, boundary: Boundary): Promise<void> {
+  const all = boundary.protections();
+  const remark = (path: string): Promise<string> =>
+    boundary.locate(path).then(
+      ({ stats }) => (stats ? "" : " (not there now)"),
+      () => " (its mount does not answer)",
+    );
+  const rows = await Promise.all(
+    all.map(async ({ path, origin }) => [oneLine(path) + (await remark(path)), ORIGINS[origin]]),
+  );
   const text =
     rows.length > 0
       ? table([["PATH", "PROTECTED BY"], ...rows])
@@ -38,8 +32,8 @@ function list(cli: Cli, state: State): void {
   cli.terminal.print(cli.options.json ? JSON.stringify(all, null, 2) : text);
 }
 
-async function add({ config, terminal }: Cli, state: State, path: string): Promise<void> {
-  const { names, hasUnfoundLinks } = await addProtection(config, state, path);
+async function add({ terminal }: Cli, boundary: Boundary, path: string): Promise<void> {
+  const { names, hasUnfoundLinks } = await boundary.protect(path);
   terminal.print(`Protected ${oneLine(path)}`);
   for (const name of names) if (name !== path) terminal.print(`  also as ${oneLine(name)}`);
   if (hasUnfoundLinks) {
@@ -49,9 +43,9 @@ async function add({ config, terminal }: Cli, state: State, path: string): Promi
   }
 }
 
-async function remove(cli: Cli, state: State, path: string): Promise<void> {
-  const wasKnown = await removeProtection(state, path);
-  const remaining = protections(cli, state).find((protection) => protection.path === path);
+async function remove(cli: Cli, boundary: Boundary, path: string): Promise<void> {
+  const wasKnown = await boundary.unprotect(path);
+  const remaining = boundary.protections().find((protection) => protection.path === path);
   if (remaining)
     throw new UserError("conflict", `${oneLine(path)} stays protected by: ${ORIGINS[remaining.origin]}.`);
   if (!wasKnown) {
@@ -66,10 +60,20 @@ async function remove(cli: Cli, state: State, path: string): Promise<void> {
 export const run: Run = async (cli) => {
   const { config, options } = cli;
   const [typed] = cli.args;
-  const state = createState(config.stateDir);
-  if (typed)
-    await (options.remove ? remove : add)(cli, state, resolve(config.cwd, expandHome(typed, config.home)));
-  else if (options.remove)
+  if (options.remove && !typed)
     throw new UserError("invalid_input", "--remove needs the path whose protection is to be lifted.");
-  else list(cli, state);
+  const programs = createPrograms(config.env);
+  const boundary = createBoundary({ config, state: createState(config.stateDir), programs });
+  try {
+    if (typed)
+      await (options.remove ? remove : add)(
+        cli,
+        boundary,
+        resolve(config.cwd, expandHome(typed, config.home)),
+      );
+    else await list(cli, boundary);
+  } finally {
+    boundary.close();
+    programs.close();
+  }
 };

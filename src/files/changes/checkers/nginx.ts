@@ -1,7 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
-import { isSameInode } from "../../../confine/boundary.ts";
-import { targetAt } from "../../../confine/real-location.ts";
+import { isSameInode, targetAt } from "../../../confine/entries.ts";
 import { unlessMissing } from "../../../core/errors.ts";
 import type { Candidate, Finding, Staged, Trial } from "./checker.ts";
 

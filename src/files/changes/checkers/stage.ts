@@ -1,8 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
-import { isSameInode } from "../../../confine/boundary.ts";
-import { targetAt } from "../../../confine/real-location.ts";
+import { isSameInode, targetAt } from "../../../confine/entries.ts";
 import { UserError, unlessMissing } from "../../../core/errors.ts";
 import { CHANGE_LIMITS } from "../../../core/limits/changes.ts";
 import { isWithin } from "../../../core/paths.ts";

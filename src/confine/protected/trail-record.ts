@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { once } from "../../core/once.ts";
 import type { State } from "../../state/state.ts";
-import type { FileIdentity } from "../boundary.ts";
+import type { FileIdentity } from "../entries.ts";
 
 /** A file that is or was at a protected path, or in a protected folder. */
 export interface Sighting {

@@ -1,13 +1,11 @@
 import { once } from "node:events";
 import { tmpdir } from "node:os";
 import { dirname } from "node:path";
-import type { Config } from "../../config/config.ts";
-import { isWithin } from "../../core/paths.ts";
-import type { Programs } from "../../core/programs.ts";
-import type { FileIdentity } from "../boundary.ts";
-import type { Mounts } from "../mounts.ts";
-import { entryAt } from "../real-location.ts";
-import { isSameFile } from "./identity.ts";
+import type { Config } from "../config/config.ts";
+import { isWithin } from "../core/paths.ts";
+import type { Programs } from "../core/programs.ts";
+import { entryAt, type FileIdentity, isSameFile } from "./entries.ts";
+import type { Mounts } from "./mounts.ts";
 
 export interface Sought {
   readonly identity: FileIdentity;

@@ -4,13 +4,12 @@ import { UserError } from "../../core/errors.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
 import type { Programs } from "../../core/programs.ts";
 import { oneLine } from "../../core/text.ts";
-import type { Located } from "../entries.ts";
+import { entryAt, isSameFile, type Located } from "../entries.ts";
+import { countLinks, createNameFinder } from "../hard-links.ts";
 import type { Mounts } from "../mounts.ts";
-import { entryAt } from "../real-location.ts";
-import { countLinks, createNameFinder } from "./find-names.ts";
-import { isSameFile } from "./identity.ts";
-import { sweepForKeys } from "./key-sweep.ts";
-import type { SecretScan } from "./secret-scan.ts";
+import { isPrivateKey, pin, requireKind, using } from "../pin.ts";
+import { runRipgrep, skipPaths } from "../ripgrep.ts";
+import type { SecretScan } from "./scan.ts";
 
 export interface SecretNamesOptions {
   readonly config: Config;
@@ -97,4 +96,41 @@ export function createSecretNames({
     ];
     return [...new Set([...names, ...names.flatMap(mounts.table().exposuresOf)])];
   };
+}
+
+const KEY_NAMES = "{*.pem,*.key,*.ppk,*.p8,*[-_]key,key,id_*,*_{rsa,ecdsa,ed25519}}";
+const DEPTH = 4;
+
+/** Finds private keys that the table does not name, where people usually keep them. */
+export async function sweepForKeys(config: Config, programs: Programs, mounts: Mounts): Promise<string[]> {
+  const { all, remote, remoteOf } = mounts.table();
+  const skipped = [...remote, ...all.filter(({ type }) => type === "proc" || type === "sysfs")];
+  const folders = ["/etc", config.cwd, config.home].map(mounts.locate).filter((folder) => !remoteOf(folder));
+  const args = [
+    ...["--files", `--max-depth=${DEPTH}`, `--glob=${KEY_NAMES}`, "--glob=!{node_modules,.git,.cache}"],
+    ...skipPaths(
+      "/",
+      skipped.map(({ mountPoint }) => mountPoint),
+    ),
+    ...["--", ...new Set(folders)],
+  ];
+  const candidates: Buffer[] = [];
+  await runRipgrep(
+    programs,
+    { args, cwd: "/", deadline: AbortSignal.timeout(FILE_LIMITS.keySweepRunMs) },
+    (paths) => {
+      for (const path of paths) candidates.push(Buffer.from(path, "latin1"));
+    },
+  );
+
+  const keys: string[] = [];
+  for (const path of candidates.slice(0, FILE_LIMITS.secretFolderEntries)) {
+    try {
+      const file = pin(path, false, ({ realPath, stats }) => requireKind(realPath, stats, "file"));
+      if (await using(file, isPrivateKey)) keys.push(file.realPath);
+    } catch {
+      // What this account cannot read, its commands cannot read either.
+    }
+  }
+  return keys;
 }

@@ -1,12 +1,10 @@
 import { dirname, join } from "node:path";
 import type { Config } from "../../config/config.ts";
+import { readAccountFile } from "../../core/accounts.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
 import { packagePath } from "../../core/package.ts";
-import { readAccountFile } from "../accounts.ts";
-import { type Located, someMembers, someNames } from "../entries.ts";
-import { entryAt, realLocation } from "../real-location.ts";
-import type { PatternTree, SecretPatterns } from "./secret-patterns.ts";
-import { PUBLIC_SSH_FILE } from "./secrets-table.ts";
+import { entryAt, type Located, realLocation, someMembers, someNames } from "../entries.ts";
+import { type PatternTree, PUBLIC_SSH_FILE, type SecretPatterns } from "./table.ts";
 
 export interface SecretScan {
   /** Real paths of the secret files and folders. */

@@ -1,13 +1,19 @@
 import { FILE_LIMITS } from "../../core/limits/files.ts";
 import { isWithin } from "../../core/paths.ts";
 import type { State } from "../../state/state.ts";
-import { type FileIdentity, isSameInode } from "../boundary.ts";
-import { someMembers } from "../entries.ts";
+import {
+  entryAt,
+  type FileIdentity,
+  isSameFile,
+  isSameInode,
+  mayBeLinkedSince,
+  realLocation,
+  someMembers,
+  targetAt,
+} from "../entries.ts";
 import { type Handle, takeHandle } from "../handle.ts";
+import { countLinks, type FindNames } from "../hard-links.ts";
 import type { Mounts } from "../mounts.ts";
-import { entryAt, realLocation, targetAt } from "../real-location.ts";
-import { countLinks, type FindNames } from "./find-names.ts";
-import { isSameFile, mayBeLinkedSince } from "./identity.ts";
 import { type Sighting, trailRecord } from "./trail-record.ts";
 
 /** Follows one protected path, and every file that has been seen there, wherever it goes. */

@@ -4,11 +4,10 @@ import { FILE_LIMITS } from "../../core/limits/files.ts";
 import { once } from "../../core/once.ts";
 import { isWithin } from "../../core/paths.ts";
 import type { Programs } from "../../core/programs.ts";
-import type { FileIdentity } from "../boundary.ts";
+import { type FileIdentity, isSameFile, mayBeLinkedSince } from "../entries.ts";
 import type { Mounts } from "../mounts.ts";
-import { isSameFile, mayBeLinkedSince } from "./identity.ts";
-import { compileSecrets } from "./secret-patterns.ts";
-import { ownSecrets, type SecretScan, scanSecrets } from "./secret-scan.ts";
+import { ownSecrets, type SecretScan, scanSecrets } from "./scan.ts";
+import { compileSecrets } from "./table.ts";
 
 export interface Secrets {
   hasPath(realPath: string): boolean;
@@ -37,7 +36,7 @@ export function createSecrets(config: Config, programs: Programs, mounts: Mounts
     );
   let known: Known | undefined;
   const loadNames = once(async () =>
-    (await import("./secret-names.ts")).createSecretNames({ config, programs, mounts, scan }),
+    (await import("./names.ts")).createSecretNames({ config, programs, mounts, scan }),
   );
 
   function rescan(): Known {

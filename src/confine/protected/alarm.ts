@@ -1,8 +1,13 @@
 import { close, readSync } from "node:fs";
 import { errnoOf } from "../../core/errors.ts";
 import { KIB } from "../../core/units.ts";
-import type { Alarm } from "../boundary.ts";
 import type { Libc } from "../kernel/libc.ts";
+
+/** Notices when watched files are opened. */
+export interface Alarm {
+  hasRung(): boolean;
+  close(): void;
+}
 
 // From inotify(7).
 const NONBLOCK_AND_CLOEXEC = 0o4000 | 0o2000000;

@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { oneLine } from "../core/text.ts";
+import { oneLine } from "./text.ts";
 
 // Only what `showName` writes: systemd's unit names hold a literal `\x2d`, which must stay as it is.
 const ESCAPE = /(\\x(?:[0189a-f][0-9a-f]|7f)|\\u\{[0-9a-f]{2,4}\}|\\[nrt])/i;
