@@ -1,6 +1,6 @@
 import { parentPort, workerData } from "node:worker_threads";
-import { PARSERS } from "./checkers/syntaxes.ts";
-import { hunksOf } from "./hunks.ts";
+import { PARSERS } from "./checkers/by-parser.ts";
+import { hunksOf } from "./diff.ts";
 import type { Job } from "./in-worker.ts";
 
 const job = workerData as Job;

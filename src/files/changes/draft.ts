@@ -1,9 +1,8 @@
 import { NEWLINE } from "../../core/bytes.ts";
 import { UserError } from "../../core/errors.ts";
 import { oneLine } from "../../core/text.ts";
-import { digestOf } from "./bytes.ts";
+import { digestOf, unwrap } from "./bytes.ts";
 import type { ChangeContext, ChangeRequest } from "./changes.ts";
-import { unwrap } from "./encoding.ts";
 import type { KeptChange } from "./history.ts";
 import { appended, edited, overwritten } from "./revise.ts";
 import { refuseOversize, type Target, withTarget } from "./target.ts";

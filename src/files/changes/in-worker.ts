@@ -4,8 +4,8 @@ import { messageOf, UserError } from "../../core/errors.ts";
 import { CHANGE_LIMITS } from "../../core/limits/changes.ts";
 import { entryPath } from "../../core/package.ts";
 import { MIB } from "../../core/units.ts";
+import type { Span } from "./bytes.ts";
 import type { Syntax } from "./checkers/checker.ts";
-import type { Span } from "./hunks.ts";
 
 export type Job = { readonly span: Span } | { readonly syntax: Syntax; readonly body: Uint8Array };
 

@@ -3,8 +3,8 @@ import { lines, oneLine } from "../../core/text.ts";
 import type { ChangeContext, ChangePlan, ChangeRequest, ChangeResult } from "./changes.ts";
 import { checkFor } from "./checkers/check.ts";
 import { changeKind, commit } from "./commit.ts";
+import type { Diff } from "./diff.ts";
 import { type Draft, joinsLastLine, withDraft } from "./draft.ts";
-import type { Diff } from "./hunks.ts";
 import { diffOfDraft, proposalOf } from "./proposal.ts";
 import { settleUnfinished } from "./recovery.ts";
 

@@ -2,11 +2,11 @@ import { countLines } from "../../core/bytes.ts";
 import type { Proposal } from "../../core/plan.ts";
 import { oneLine } from "../../core/text.ts";
 import { count } from "../../core/units.ts";
+import { unwrap } from "./bytes.ts";
 import type { ChangeRequest } from "./changes.ts";
+import type { Diff } from "./diff.ts";
 import { diffOf } from "./diff.ts";
 import { type Draft, joinsLastLine } from "./draft.ts";
-import { unwrap } from "./encoding.ts";
-import type { Diff } from "./hunks.ts";
 
 /** Both sides as a person would read them. A byte order mark shows only if it comes or goes. */
 function sides({ target, content }: Draft): [Buffer, Buffer] {

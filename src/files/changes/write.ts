@@ -1,13 +1,24 @@
-import { linkSync, mkdirSync, renameSync, rmSync, statfsSync, unlinkSync } from "node:fs";
+import {
+  linkSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  renameSync,
+  rmSync,
+  statfsSync,
+  unlinkSync,
+} from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { using } from "../../confine/pin.ts";
 import { errnoOf, outdatedPlan, UserError } from "../../core/errors.ts";
+import { parseMounts } from "../../core/mountinfo.ts";
 import { oneLine } from "../../core/text.ts";
+import { createPace } from "../../core/turns.ts";
 import { syncFolder } from "../../state/atomic-write.ts";
 import type { Files, Pinned } from "../files.ts";
 import { type Attributes, applyAttributes } from "./attributes.ts";
-import { isBindMounted } from "./bind-mounts.ts";
 import { rewrite } from "./in-place.ts";
 import { hasWriter, IS_LINUX, inodeFlags } from "./syscalls.ts";
 import { type ExistingTarget, type NewTarget, onDisk, requireUnchanged, statIfAny } from "./target.ts";
@@ -125,4 +136,31 @@ export function removeFile(files: Files, target: ExistingTarget): Promise<void> 
     unlinkSync(onDisk(place));
     syncFolder(folder.pinnedPath);
   });
+}
+
+function mentions(mountinfo: string, path: string): boolean {
+  const name = `/${basename(path)}`;
+  return parseMounts(mountinfo).all.some(({ root: source, mountPoint }) => {
+    // The source is relative to its filesystem, which may be mounted anywhere. A false match only costs atomicity.
+    return mountPoint === path || (source.endsWith(name) && (path.endsWith(source) || source.endsWith(path)));
+  });
+}
+
+/** Whether the file is one end of a bind mount, here or in a container, which would go on seeing a replaced file. */
+async function isBindMounted(path: string): Promise<boolean> {
+  const namespaces = new Set<string>();
+  const processes = ["self", ...readdirSync("/proc").filter((name) => /^\d/.test(name))];
+  const pace = createPace();
+  for (const pid of processes) {
+    await pace();
+    try {
+      const namespace = readlinkSync(`/proc/${pid}/ns/mnt`);
+      if (namespaces.has(namespace)) continue;
+      if (mentions(readFileSync(`/proc/${pid}/mountinfo`, "utf8"), path)) return true;
+      namespaces.add(namespace);
+    } catch {
+      // The process has ended, or is another user's.
+    }
+  }
+  return false;
 }
