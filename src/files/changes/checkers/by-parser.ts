@@ -2,6 +2,7 @@ import { CHANGE_LIMITS } from "../../../core/limits/changes.ts";
 import { unwrap } from "../bytes.ts";
 import { inWorker } from "../in-worker.ts";
 import type { Candidate, Finding, ParsedKind, Syntax } from "./checker.ts";
+import { crontabFault } from "./cron.ts";
 
 /** Gives the first fault in a text, with its place. */
 type Parser = (text: string) => Promise<string | undefined>;
@@ -78,6 +79,8 @@ export const PARSERS: Readonly<Record<Syntax, Parser>> = {
   jsonc: (text) => jsonFault(text, true),
   yaml: yamlFault,
   toml: tomlFault,
+  crontab: async (text) => crontabFault(text, false),
+  "system crontab": async (text) => crontabFault(text, true),
 };
 
 function faultIn(syntax: Syntax, content: Buffer, signal: AbortSignal): Promise<string | undefined> {
@@ -93,12 +96,13 @@ function faultIn(syntax: Syntax, content: Buffer, signal: AbortSignal): Promise<
 const TEMPLATE_LINE = /^[ \t]*\{[{%]/m;
 
 export async function checkByParser(
-  { syntaxes }: ParsedKind,
-  { before, after }: Candidate,
+  { syntaxes, nameFault }: ParsedKind,
+  { path, before, after }: Candidate,
   signal: AbortSignal,
 ): Promise<Finding | undefined> {
   const isNew = !before || unwrap(before).body.every((byte) => byte <= 0x20);
-  let message: string | undefined;
+  let message = nameFault?.(path);
+  if (message) return { verdict: before ? "still invalid" : "broken", message };
   for (const syntax of syntaxes) {
     message = await faultIn(syntax, after, signal);
     if (message === undefined) return undefined;
@@ -106,5 +110,5 @@ export async function checkByParser(
       return { verdict: "unchecked", message: "it is a template." };
     if (isNew || (await faultIn(syntax, before, signal)) === undefined) return { verdict: "broken", message };
   }
-  return { verdict: "still invalid", message: message ?? "" };
+  return message === undefined ? undefined : { verdict: "still invalid", message };
 }

@@ -21,6 +21,8 @@ export interface Trial {
   readonly withNeighbours?: boolean;
   /** A file that exists only in the copy. */
   readonly wrapper?: { readonly path: string; text(staged: Staged): string };
+  /** Rewrites the copies, where the program would misjudge the real text. */
+  adapt?(text: string): string;
   args(staged: Staged): string[];
   env?(staged: Staged): Record<string, string>;
   /** Which lines of output tell of a fault. */
@@ -31,7 +33,7 @@ export interface Trial {
 
 export type Staged = (path: string) => string;
 
-export type Syntax = "json" | "jsonc" | "yaml" | "toml";
+export type Syntax = "json" | "jsonc" | "yaml" | "toml" | "crontab" | "system crontab";
 
 interface KindBase {
   readonly name: string;
@@ -42,7 +44,9 @@ interface KindBase {
 
 export interface ParsedKind extends KindBase {
   /** The strictest first. A file must keep to the first that it kept to before. */
-  readonly syntaxes: readonly [Syntax, ...Syntax[]];
+  readonly syntaxes: readonly Syntax[];
+  /** Why a file of this name would be ignored, if so. */
+  nameFault?(path: string): string | undefined;
 }
 
 export interface ProgramKind extends KindBase {

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
-import { basename, dirname } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type { Candidate, Kind, Trial } from "./checker.ts";
+import { cronNameFault } from "./cron.ts";
 import { nginxTrials } from "./nginx.ts";
 
 /** `/etc/sudoers` for itself and for `/etc/sudoers.d/NAME`. */
@@ -47,14 +48,56 @@ function fstabTrials({ path }: Candidate): Trial[] {
   return [
     {
       copied: [path],
+      // findmnt excuses an absent disk only under noauto, though with nofail the boot goes on as well.
+      adapt: (text) => text.replace(/(?<=[ \t,])nofail(?=[\s,]|$)/g, "nofail,noauto"),
       args: (staged) => ["--verify", "--tab-file", staged(path)],
       isComplaint: (line) => /^\/|\[E\]|parse error at/.test(line),
     },
   ];
 }
 
+/** A fragment may use names that the main file defines, so it is tried only as a part of that. */
+function nftablesTrials({ path }: Candidate): Trial[] {
+  const isMain = basename(path) === "nftables.conf";
+  const above = dirname(dirname(path));
+  const main = isMain
+    ? path
+    : [join(above, "nftables.conf"), join(above, "sysconfig/nftables.conf")].find(existsSync);
+  if (!main) return [];
+  const fragments = isMain
+    ? ["nftables.d", "nftables"].map((name) => join(dirname(path), name))
+    : [dirname(path)];
+  return [
+    {
+      copied: [main, ...fragments],
+      args: (staged) => ["--check", "--file", staged(main)],
+      isComplaint: (line) => /Error: |Operation not permitted/.test(line),
+    },
+  ];
+}
+
 /** The kinds of file that a change may not break. The first row whose `paths` match applies. */
 export const KINDS: readonly Kind[] = [
+  { name: "crontab", paths: /\/etc\/crontab$/, syntaxes: ["system crontab"] },
+  {
+    name: "crontab",
+    paths: /\/cron\.d\/[^./][^/]*$/,
+    syntaxes: ["system crontab"],
+    nameFault: cronNameFault,
+  },
+  {
+    name: "crontab",
+    paths: /\/spool\/cron\/((cron)?tabs\/)?[^./][^/]*$/,
+    mode: 0o600,
+    syntaxes: ["crontab"],
+  },
+  {
+    name: "cron script",
+    paths: /\/cron\.(hourly|daily|weekly|monthly|yearly)\/[^./][^/]*$/,
+    mode: 0o755,
+    syntaxes: [],
+    nameFault: cronNameFault,
+  },
   {
     name: "JSON with comments",
     paths: /(\.jsonc|\/([jt]sconfig[^/]*|\.?devcontainer|\.eslintrc|(\.vscode|User|zed)\/[^/]+)\.json)$/i,
@@ -82,6 +125,12 @@ export const KINDS: readonly Kind[] = [
       /^(?!.*\/(dbus-1|avahi)\/).*(\.(service|socket|timer)|\/systemd\/.*\.((auto)?mount|path|slice|swap|target))(\.d\/[^/]+\.conf)?$/,
     program: "systemd-analyze",
     trials: unitTrials,
+  },
+  {
+    name: "nftables rules",
+    paths: /\/(nftables\.conf|nftables(\.d)?\/[^/]+\.(nft|conf))$/,
+    program: "nft",
+    trials: nftablesTrials,
   },
   { name: "fstab", paths: /\/fstab$/, program: "findmnt", trials: fstabTrials },
   {

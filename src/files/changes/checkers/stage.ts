@@ -16,18 +16,18 @@ export interface Stage {
   readonly copies: readonly string[];
 }
 
-/** As nginx, sshd and sudo spell it. */
+/** As nginx, nft, sshd and sudo spell it. */
 const INCLUDE = /(?<=^|[\s;{])([@#]?include(?:dir)?[ \t=]+)(["']?)([^\s"';]+)\2/gim;
 
-function redirectIncludes(content: Buffer, { copied }: Trial, staged: Staged): Buffer {
-  const redirect = (whole: string, directive: string, _quote: string, name: string): string => {
+function redirectIncludes(content: Buffer, { copied, adapt = String }: Trial, staged: Staged): Buffer {
+  const redirect = (whole: string, directive: string, quote: string, name: string): string => {
     const real = resolve(dirname(copied[0]), Buffer.from(name, "latin1").toString());
     const isCopied = copied.some((part) => isWithin(real, part));
     if (!isCopied && name.startsWith("/")) return whole;
     const path = Buffer.from(isCopied ? staged(real) : real).toString("latin1");
-    return directive + (/\s/.test(path) ? `"${path}"` : path);
+    return directive + (quote || /\s/.test(path) ? `"${path}"` : path);
   };
-  return Buffer.from(content.toString("latin1").replace(INCLUDE, redirect), "latin1");
+  return Buffer.from(adapt(content.toString("latin1")).replace(INCLUDE, redirect), "latin1");
 }
 
 async function readIfOpen(files: Files, path: string): Promise<Buffer | undefined> {
