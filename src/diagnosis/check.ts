@@ -2,8 +2,19 @@ import type { Look } from "./look.ts";
 import type { Finding } from "./report.ts";
 import { areLogsClosed } from "./sources.ts";
 
-/** Something wrong, or a reason why the check could not see all that it looks for. */
-export type Observation = Omit<Finding, "check"> | { readonly unseen: string };
+/** Something wrong. Its title or evidence names the cause, since small models do not make the next call. */
+export interface Fault extends Omit<Finding, "id" | "check"> {
+  /**
+   * `KIND:SUBJECT`, with no figure that changes while the fault lasts. Faults with one id become one finding.
+   * By default it is the check's name and the title less its figures.
+   */
+  readonly id?: string;
+  /** The ids of faults that would explain this one. If one of them is found, this becomes part of its evidence. */
+  readonly causedBy?: readonly string[];
+}
+
+/** A fault; a fact about something that `look.about` names; or why the check could not see all that it looks for. */
+export type Observation = Fault | { readonly note: string } | { readonly unseen: string };
 
 /** A check that throws or takes too long is reported as unable to look, and the others go on. */
 export interface Check {

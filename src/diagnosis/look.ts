@@ -1,3 +1,4 @@
+import { parseAccounts } from "../core/accounts.ts";
 import { DIAGNOSIS_LIMITS } from "../core/limits/diagnosis.ts";
 import { once } from "../core/once.ts";
 import { type Filesystem, readFilesystems } from "../host/filesystems.ts";
@@ -7,6 +8,7 @@ import { type SampledProcess, sampleProcesses } from "../host/processes/sampling
 import { readProcess } from "../host/processes/table.ts";
 import { hasSystemd, listUnits } from "../host/systemd/systemctl.ts";
 import { deservesLook, showUnits, type Unit } from "../host/systemd/unit.ts";
+import { type About, parseAbout } from "./about.ts";
 import { journalGap, type Sources } from "./sources.ts";
 
 const KTHREADD_PID = 2;
@@ -14,6 +16,8 @@ const KTHREADD_PID = 2;
 /** One look at the host. What several checks need is read once, when the first asks for it. */
 export interface Look extends Sources {
   readonly nowMs: number;
+  /** What the person asked about. Checks look there deeper, and connect to nothing else. */
+  readonly about: About;
   /** Whether it sees only its own share of the machine. One that sees the kernel's threads sees all of it. */
   readonly isContainer: boolean;
   filesystems(): Promise<Filesystem[]>;
@@ -25,11 +29,15 @@ export interface Look extends Sources {
   journalGap(): Promise<string | undefined>;
 }
 
-export function createLook(context: Sources): Look {
+export function createLook(context: Sources, question = ""): Look {
   const { host, signal } = context;
   return {
     ...context,
     nowMs: Date.now(),
+    about: parseAbout(
+      question,
+      parseAccounts(host.read("/etc/passwd") ?? "").map(([name = ""]) => name),
+    ),
     isContainer: readContainerKind(host) !== undefined && !readProcess(host, KTHREADD_PID)?.isKernelThread,
     filesystems: once(() => readFilesystems(host)),
     descriptors: once(() => readDeletedFiles(host, signal)),

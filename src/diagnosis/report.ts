@@ -11,10 +11,15 @@ export interface NextCall {
     sort?: string;
     pid?: number;
     port?: number;
+    target?: string;
+    match?: string;
+    about?: string;
   };
 }
 
 export interface Finding {
+  /** The same for as long as the fault lasts, such as `disk:/srv` or `service:nginx.service`. */
+  id: string;
   severity: "warning" | "critical";
   /** The check that found it, such as `disk space`. */
   check: string;
@@ -22,16 +27,22 @@ export interface Finding {
   /** Single lines: figures, process names, log messages. */
   evidence: string[];
   next: NextCall;
+  /** It bears on what was asked. */
+  isAsked?: boolean;
 }
 
 export interface Overview {
   status: "healthy" | "warning" | "critical";
   /** The host and its vital figures, in one line. */
   summary: string;
-  /** Worst first. */
+  /** What bears on the question, then the worst. */
   findings: Finding[];
   /** Counts the findings that were left out for size too. */
   totalFindings: number;
+  /** Facts about what the question names that are no fault in themselves, most telling first. */
+  notes: string[];
+  /** The checks that looked at all that they cover. */
+  checked: string[];
   /** Checks that could not look, or could look only in part. */
   unchecked: { check: string; reason: string }[];
 }

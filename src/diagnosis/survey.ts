@@ -10,8 +10,9 @@ import { readStartMs } from "../host/time.ts";
 import type { Check, Observation } from "./check.ts";
 import { CHECKS } from "./checks.ts";
 import { tidy } from "./evidence.ts";
+import { assemble, type CheckedFault } from "./findings.ts";
 import { createLook, type Look } from "./look.ts";
-import type { Finding, Overview } from "./report.ts";
+import type { Overview } from "./report.ts";
 import type { Sources } from "./sources.ts";
 
 const SUMMARY: readonly ((look: Look) => string | Promise<string>)[] = [
@@ -32,14 +33,18 @@ const SUMMARY: readonly ((look: Look) => string | Promise<string>)[] = [
 ];
 
 /** Runs every check at once. Whatever is still reading at the deadline is cancelled. */
-export async function survey(context: Sources, checks: readonly Check[] = CHECKS): Promise<Overview> {
+export async function survey(
+  context: Sources,
+  about = "",
+  checks: readonly Check[] = CHECKS,
+): Promise<Overview> {
   const ending = new AbortController();
   const signal = AbortSignal.any([context.signal, ending.signal]);
   setMaxListeners(0, signal);
   const late = new Error(`no answer within ${DIAGNOSIS_LIMITS.checkMs / SECOND_MS} s`);
   const timer = setTimeout(() => ending.abort(late), DIAGNOSIS_LIMITS.checkMs);
   const aborted = once(signal, "abort");
-  const look = createLook({ ...context, signal });
+  const look = createLook({ ...context, signal }, about);
   const attempt = async <T>(read: (look: Look) => T | Promise<T>): Promise<T> =>
     Promise.race([read(look), aborted.then(() => Promise.reject(signal.reason))]);
 
@@ -53,20 +58,28 @@ export async function survey(context: Sources, checks: readonly Check[] = CHECKS
   ending.abort();
   context.signal.throwIfAborted();
 
-  const findings: Finding[] = [];
+  const faults: CheckedFault[] = [];
+  const notes = new Set<string>();
   const unchecked: Overview["unchecked"] = [];
   checks.forEach(({ name: check }, index) => {
     for (const seen of results[index] ?? []) {
       if ("unseen" in seen) unchecked.push({ check, reason: tidy(seen.unseen) });
-      else findings.push({ ...seen, check, title: tidy(seen.title), evidence: seen.evidence.map(tidy) });
+      else if ("note" in seen) notes.add(tidy(seen.note));
+      else faults.push({ ...seen, check });
     }
   });
-  findings.sort((a, b) => Number(b.severity === "critical") - Number(a.severity === "critical"));
+  const findings = assemble(faults, look.about);
+  const names = new Set(checks.map(({ name }) => name));
   return {
-    status: findings[0]?.severity ?? "healthy",
+    status:
+      findings.find(({ severity }) => severity === "critical")?.severity ??
+      findings[0]?.severity ??
+      "healthy",
     summary: figures.filter(Boolean).join("; "),
     findings,
     totalFindings: findings.length,
+    notes: [...notes],
+    checked: [...names].filter((name) => !unchecked.some(({ check }) => check === name)),
     unchecked,
   };
 }

@@ -194,7 +194,7 @@ describe("a survey", () => {
     next: { tool: "x", arguments: {} },
   });
   const surveyOf = (checks: Check[], signal = new AbortController().signal) =>
-    survey({ ...machine().gateway.services, signal, progress() {} }, checks).then(withinLimit);
+    survey({ ...machine().gateway.services, signal, progress() {} }, "", checks).then(withinLimit);
 
   test("outlasts a check that throws and one that hangs", async () => {
     vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
@@ -219,7 +219,10 @@ describe("a survey", () => {
   });
 
   test("keeps the worst within 4 KB, on lines of their own, and counts the rest", async () => {
-    const many = Array.from({ length: 500 }, () => finding("warning", "é ".repeat(1000)));
+    const many = Array.from({ length: 500 }, (_, index) => ({
+      ...finding("warning", "é ".repeat(1000)),
+      id: `${index}`,
+    }));
     const overview = await surveyOf([
       { name: "many", run: () => [...many, finding("critical", "x\nCRITICAL: \x1b[2J")] },
     ]);

@@ -11,6 +11,12 @@ export const DIAGNOSIS_LIMITS = {
   stuckSampleMs: 280,
   /** An overview as text; the least severe findings are left out to meet it. */
   overviewBytes: 3800,
+  /** How much of a question is read. */
+  aboutChars: 2000,
+  /** The ports, names, paths or services of one question that are looked into, of each kind. */
+  askedThings: 6,
+  /** Lines of evidence in one finding. */
+  evidenceLines: 7,
   /** The lists of services or packages in one reply, as text. */
   listsBytes: 3300,
   /** The changes in one reply, as text. */

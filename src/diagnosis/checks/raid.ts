@@ -1,17 +1,16 @@
 import { count } from "../../core/units.ts";
 import { type MdArray, readDegradedBtrfs, readDegradedPools, readMdArrays } from "../../host/raid.ts";
-import { askKernel, type Check } from "../check.ts";
-import type { Finding } from "../report.ts";
+import { askKernel, type Check, type Fault } from "../check.ts";
 
-type Fault = Omit<Finding, "check" | "next">;
+type RaidFault = Omit<Fault, "next">;
 
-function judgeArray(array: MdArray): Fault[] {
+function judgeArray(array: MdArray): RaidFault[] {
   const { name, isActive, isContainer, wantedDisks = 0, workingDisks = 0, failedDisks, recovery } = array;
   const evidence = [
     ...(failedDisks.length > 0 ? [`failed: ${failedDisks.join(", ")}`] : []),
     ...(recovery ? [`rebuilding: ${recovery}`] : []),
   ];
-  const found = (severity: "warning" | "critical", what: string): Fault[] => [
+  const found = (severity: "warning" | "critical", what: string): RaidFault[] => [
     { severity, title: `RAID array ${name} ${what}`, evidence },
   ];
   if (!isActive) return isContainer ? [] : found("critical", "is inactive");
@@ -36,7 +35,7 @@ export const raid: Check = {
             `btrfs filesystem ${name} is degraded: ${count(missingDevices, "device")} missing`,
         ),
         ...readDegradedPools(host).map(({ name, state }) => `ZFS pool ${name} is ${state}`),
-      ].map((title): Fault => ({ severity: "critical", title, evidence: [] })),
+      ].map((title): RaidFault => ({ severity: "critical", title, evidence: [] })),
     ];
     return faults.map((fault) => ({ ...fault, next: askKernel(look) }));
   },

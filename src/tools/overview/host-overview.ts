@@ -21,14 +21,20 @@ const nextArguments = z.object({
   sort: text,
   pid: number,
   port: number,
+  target: text,
+  match: text,
+  about: text,
 });
 
 const finding = z.object({
+  // A host that runs an earlier version gives no id, notes or checked.
+  id: z.string().default(""),
   severity: z.enum(["warning", "critical"]),
   check: z.string(),
   title: z.string(),
   evidence: z.array(z.string()),
   next: z.object({ tool: z.string(), arguments: nextArguments }),
+  isAsked: z.boolean().optional(),
 });
 
 export const overviewSchema = z.object({
@@ -36,6 +42,8 @@ export const overviewSchema = z.object({
   summary: z.string(),
   findings: z.array(finding),
   totalFindings: z.number(),
+  notes: z.array(z.string()).default([]),
+  checked: z.array(z.string()).default([]),
   unchecked: z.array(z.object({ check: z.string(), reason: z.string() })),
 }) satisfies z.ZodType<Overview>;
 
@@ -58,43 +66,59 @@ function renderFinding({ severity, title, evidence, next }: Finding, voice = FOR
   );
 }
 
+const BLIND_SPOTS =
+  "Not seen: other hosts, the network beyond this one, and faults that a program does not log.";
+
+function verdictOf({ findings, totalFindings }: Overview): string {
+  if (totalFindings === 0) return "no problems found by these checks";
+  const order = findings.some(({ isAsked }) => isAsked) ? "first what bears on the question" : "worst first";
+  return `${count(totalFindings, "problem")}, ${order}`;
+}
+
 export function renderOverview(overview: Overview, voice = FOR_MODEL): string {
-  const { status, summary, findings, totalFindings, unchecked } = overview;
-  const verdict =
-    totalFindings === 0 ? "no problems found" : `${count(totalFindings, "problem")}, worst first`;
+  const { status, summary, findings, totalFindings, notes, checked, unchecked } = overview;
   const omitted = totalFindings - findings.length;
   const unseen = [...groupBy(unchecked, ({ reason }) => reason)].map(([reason, group]) =>
     oneLine(`Could not check ${group.map(({ check }) => check).join(", ")}: ${reason}`),
   );
   return lines(
-    `Status ${voice.level(status)}: ${verdict}.`,
+    `Status ${voice.level(status)}: ${verdictOf(overview)}.`,
     oneLine(summary),
     ...findings.map((finding) => `\n${renderFinding(finding, voice)}`),
     omitted > 0 &&
-      `\n${omitted} more, none worse, did not fit. service_status, get_disk_space and list_processes show the rest.`,
+      `\n${omitted} more did not fit. service_status, get_disk_space and list_processes show the rest.`,
+    notes.length > 0 && "\nOn what was asked:",
+    ...notes.map((note) => `  ${oneLine(note)}`),
+    totalFindings === 0 && `${notes.length > 0 ? "\n" : ""}Checked: ${checked.join(", ")}.\n${BLIND_SPOTS}`,
+    totalFindings === 0 &&
+      notes.length === 0 &&
+      `If something does not work, name its service, port or URL: ${voice.call({ tool: "host_overview", arguments: { about: "…" } })}`,
     unseen.length > 0 && `${findings.length > 0 ? "\n" : ""}${unseen.join("\n")}`,
   );
 }
 
-/** Leaves out the last findings until the text fits. The first always stays. */
+/** Leaves out the last findings and notes until the text fits. Notes keep a share, and the first finding always stays. */
 export function withinLimit(overview: Overview): Overview {
-  const { findings } = overview;
-  const roomBytes =
-    DIAGNOSIS_LIMITS.overviewBytes - Buffer.byteLength(renderOverview({ ...overview, findings: [] }));
-  const kept = fitting(findings, roomBytes, (finding) => `\n${renderFinding(finding)}`);
-  return { ...overview, findings: kept.length > 0 ? kept : findings.slice(0, 1) };
+  const roomBeside = (part: Partial<Overview>): number =>
+    DIAGNOSIS_LIMITS.overviewBytes - Buffer.byteLength(renderOverview({ ...overview, ...part }));
+  const notesIn = (roomBytes: number): string[] => fitting(overview.notes, roomBytes, (note) => `  ${note}`);
+  const roomBytes = roomBeside({ findings: [], notes: notesIn(DIAGNOSIS_LIMITS.overviewBytes / 4) });
+  const kept = fitting(overview.findings, roomBytes, (finding) => `\n${renderFinding(finding)}`);
+  const findings = kept.length > 0 ? kept : overview.findings.slice(0, 1);
+  return { ...overview, findings, notes: notesIn(roomBeside({ findings, notes: [] })) };
 }
 
 export const hostOverview = defineTool({
   name: "host_overview",
   description:
-    "Find the cause of any problem: full disk, slow, hanging, crashing, failing, errors. Checks everything at once. Call it first.",
+    "Find the cause of any problem: full disk, slow, hanging, crashing, failing, errors. Checks everything at once. Call it first, with the user's own words as about.",
   access: "read",
   atOnce: CALL_LIMITS.heavyCallsAtOnce,
-  input: z.object({}),
+  input: z.object({ about: z.string().optional() }),
   output: overviewSchema,
   unavailable: ({ host }) => (host.platform === "linux" ? undefined : "it needs Linux"),
-  run: async (_, context) => withinLimit(await (await import("../../diagnosis/survey.ts")).survey(context)),
+  run: async ({ about }, context) =>
+    withinLimit(await (await import("../../diagnosis/survey.ts")).survey(context, about)),
   concern: ({ status }) => ({ healthy: 0, warning: 0.6, critical: 1 })[status],
   render: (overview) => renderOverview(overview),
 });
