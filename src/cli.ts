@@ -20,14 +20,19 @@ function requireLazily(id: string): unknown {
 
 const program = packagePath("dist/node/program.js");
 const cache = `${program}.${process.version}-${process.arch}.cache`;
-const cachedData = unlessMissing(() => readFileSync(cache));
-const script = new Script(readFileSync(program, "latin1"), { filename: program, cachedData });
+const source = readFileSync(program);
+// V8 checks only the source's length, so the cache begins with a copy of the source that it was made from.
+const saved = unlessMissing(() => readFileSync(cache));
+const cachedData = saved?.subarray(0, source.length).equals(source)
+  ? saved.subarray(source.length)
+  : undefined;
+const script = new Script(source.toString("latin1"), { filename: program, cachedData });
 
-// After a run, the cache holds the functions that ran too. The build makes it; this serves a Node installed since.
+// Saved at exit, so that it includes the functions that ran. The build makes the first; this renews it for another Node.
 if (process.argv[2] === "mcp" && (!cachedData || script.cachedDataRejected)) {
   process.once("exit", () => {
     try {
-      writeFileSync(`${cache}.${process.pid}`, script.createCachedData(), {
+      writeFileSync(`${cache}.${process.pid}`, Buffer.concat([source, script.createCachedData()]), {
         flag: "wx",
         mode: 0o644,
         flush: true,
