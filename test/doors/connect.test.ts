@@ -1,4 +1,4 @@
-import { lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { lstatSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "jsonc-parser";
 import { expect, test } from "vitest";
@@ -125,4 +125,35 @@ test("no limit is claimed that the entry lacks, and none is dropped in silence",
   expect(
     JSON.parse(readFileSync(join(user.home, ".cursor/mcp.json"), "utf8")).mcpServers.hostlamp.args.slice(1),
   ).toEqual(["mcp", "--read-only"]);
+});
+
+test.each([
+  ["Latin-1", Buffer.from('{"mcpServers": {"k\u00fcche": {}}}', "latin1")],
+  ["UTF-16", Buffer.from("\ufeff{}", "utf16le")],
+])("a file in %s is refused by name, and keeps every byte", async (_, content) => {
+  const user = testUser();
+  const file = join(user.cwd, "mcp.json");
+  writeFileSync(file, content);
+  const { status, stderr } = await user.run("connect", "cursor", "--file", file);
+  expect([status, stderr]).toEqual([
+    1,
+    expect.stringContaining(`${file} is left as it is: it is not saved as UTF-8`),
+  ]);
+  expect(readFileSync(file)).toEqual(content);
+});
+
+const ORDINARY = ".config/Claude/claude_desktop_config.json";
+const PACKAGE = "Local/Packages/Claude_pzs8sxrjxfjjc";
+const PACKAGED = `${PACKAGE}/LocalCache/Roaming/Claude/claude_desktop_config.json`;
+
+test.each([
+  ["is new", { [`${PACKAGE}/Settings/settings.dat`]: "" }, PACKAGED],
+  ["has a file of its own", { [PACKAGED]: "{}", [ORDINARY]: "{}" }, PACKAGED],
+  ["still reads the ordinary file", { [`${PACKAGE}/Settings/settings.dat`]: "", [ORDINARY]: "{}" }, ORDINARY],
+  ["is not installed", { "Local/Packages/Other_x/settings.dat": "" }, ORDINARY],
+])("Claude Desktop gets the entry where it looks, when its packaged build %s", async (_, homeFiles, file) => {
+  const user = testUser({ homeFiles });
+  user.env.LOCALAPPDATA = join(user.home, "Local");
+  await user.run("connect", "claude-desktop");
+  expect(JSON.parse(readFileSync(join(user.home, file), "utf8")).mcpServers.hostlamp.args).toContain("mcp");
 });

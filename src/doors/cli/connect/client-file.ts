@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { chownSync, mkdirSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { applyEdits, modify, type ParseError, parse, printParseErrorCode } from "jsonc-parser";
@@ -6,6 +7,13 @@ import { writeAtomically } from "../../../state/atomic-write.ts";
 
 const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
+
+function leftAlone(file: string, flaw: string): UserError {
+  return new UserError(
+    "invalid_input",
+    `${file} is left as it is: ${flaw}. Mend it, or add what --print shows by hand.`,
+  );
+}
 
 /** The text with one server set. All else stays: other servers, comments, indentation, line ends and a BOM. */
 export function withEntry(
@@ -18,19 +26,14 @@ export function withEntry(
   const text = original.trim() ? original.slice(bom.length) : "{}\n";
   const errors: ParseError[] = [];
   const root = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {};
-  const refuse = (flaw: string): never => {
-    throw new UserError(
-      "invalid_input",
-      `${file} is left as it is: ${flaw}. Mend it, or add what --print shows by hand.`,
-    );
-  };
   const [error] = errors;
   if (error)
-    refuse(
+    throw leftAlone(
+      file,
       `line ${text.slice(0, error.offset).split("\n").length} is not valid JSON (${printParseErrorCode(error.error)})`,
     );
   if (!isObject(root) || !isObject(root[path[0]] ?? {}))
-    refuse(`it must be a JSON object, and so must its "${path[0]}"`);
+    throw leftAlone(file, `it must be a JSON object, and so must its "${path[0]}"`);
 
   const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
   const formattingOptions = { insertSpaces: !indent.includes("\t"), tabSize: indent.length };
@@ -58,6 +61,8 @@ export function saveEntry(
   const file = unlessMissing(() => realpathSync(named)) ?? named;
   const stats = statSync(file, { throwIfNoEntry: false });
   const original = stats ? readFileSync(file) : Buffer.alloc(0);
+  if (!isUtf8(original))
+    throw leftAlone(named, "it is not saved as UTF-8, so some of its characters would be lost");
   const updated = Buffer.from(withEntry(original.toString(), named, path, entry));
   if (updated.equals(original)) return undefined;
 

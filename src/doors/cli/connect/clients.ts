@@ -1,6 +1,7 @@
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Config } from "../../../config/config.ts";
-import { UserError } from "../../../core/errors.ts";
+import { UserError, unlessMissing } from "../../../core/errors.ts";
 import { foldName } from "../../../core/nearest.ts";
 import { oneLine } from "../../../core/text.ts";
 
@@ -21,10 +22,25 @@ function applicationData({ env, home }: Config): string {
   return (process.platform === "win32" ? env.APPDATA : env.XDG_CONFIG_HOME) || join(home, ".config");
 }
 
+/**
+ * Windows gives a packaged (MSIX) app, as from the Microsoft Store, a private copy of its app data. The app sees the
+ * ordinary file only while it has none of its own, so making one then would hide the servers in the ordinary file.
+ */
+function claudeDesktopFile(config: Config): string {
+  const name = "Claude/claude_desktop_config.json";
+  const ordinary = join(applicationData(config), name);
+  if (!config.env.LOCALAPPDATA) return ordinary;
+  const packages = join(config.env.LOCALAPPDATA, "Packages");
+  const packaged = (unlessMissing(() => readdirSync(packages)) ?? [])
+    .filter((folder) => folder.startsWith("Claude_"))
+    .map((folder) => join(packages, folder, "LocalCache/Roaming", name));
+  return [...packaged, ordinary].find((file) => existsSync(file)) ?? packaged[0] ?? ordinary;
+}
+
 const CLIENTS: Record<string, McpClient> = {
   "claude-desktop": {
     title: "Claude Desktop",
-    file: (config) => join(applicationData(config), "Claude/claude_desktop_config.json"),
+    file: claudeDesktopFile,
     key: "mcpServers",
     takesUrl: false,
     elicits: false,
