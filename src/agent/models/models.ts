@@ -6,7 +6,7 @@ import { isLoopback } from "../../core/url.ts";
 import type { InstalledModel, ModelStatus, Problem, PullProgress } from "../conversation.ts";
 import { ProblemError } from "../problem.ts";
 import { addressOf, chooseModel, type ModelChoice, splitModel } from "./choice.ts";
-import { installedModels, type ModelFacts, pullModel, showModel } from "./ollama-api.ts";
+import { cloudHostOf, installedModels, type ModelFacts, pullModel, showModel } from "./ollama-api.ts";
 import { explainFailure, missingKey, noTools, notInstalled, smallerThan } from "./problems.ts";
 
 export interface Models {
@@ -50,6 +50,8 @@ export function createModels(config: Config): Models {
       const choice = chooseModel(config, wanted);
       known = { ...known, address: addressOf(choice.url), isLocal: isLoopback(choice.url.hostname) };
       if (provider !== "ollama") return { ...known, problem: missingKey(choice) };
+      const cloudHost = cloudHostOf(name);
+      if (cloudHost) known = { ...known, address: cloudHost, isLocal: false };
       const installed = await installedModels(choice.url).catch((cause: unknown) => {
         throw new ProblemError(explainFailure(cause, choice));
       });

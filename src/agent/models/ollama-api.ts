@@ -15,6 +15,14 @@ export interface ModelFacts {
   readonly remoteHost?: string;
 }
 
+/**
+ * Ollama relays a model whose tag is `cloud` or ends in `-cloud`, whether or not it was ever pulled.
+ * The cloud then answers `api/show` itself, with no `remote_host`.
+ */
+export function cloudHostOf(model: string): string | undefined {
+  return /:\s*([^:/]*-)?cloud$/i.test(model) ? "https://ollama.com" : undefined;
+}
+
 function parseLine<Reply>(line: string, statusCode = 200): Reply {
   let reply: { error?: string } | undefined;
   try {
@@ -82,7 +90,7 @@ export async function installedModels(url: URL, signal?: AbortSignal): Promise<I
   const { models = [] } = await probe<Listed>(url, "api/tags", undefined, signal);
   return Promise.all(
     models
-      .filter((model) => !model.remote_host)
+      .filter((model) => !model.remote_host && !cloudHostOf(model.name))
       .map(async ({ name, size }) => {
         const facts = await showModel(url, name, signal).catch(() => undefined);
         return { name, sizeBytes: size, hasTools: facts?.hasTools ?? false };
