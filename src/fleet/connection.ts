@@ -1,6 +1,5 @@
 import { hostname } from "node:os";
 import { type CallToolResult, Client } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import type { Config } from "../config/config.ts";
 import { messageOf, UserError } from "../core/errors.ts";
 import { FLEET_LIMITS } from "../core/limits/fleet.ts";
@@ -8,7 +7,7 @@ import { VERSION } from "../core/package.ts";
 import { APPROVAL_META } from "../core/plan.ts";
 import { DAY_MS, SECOND_MS } from "../core/units.ts";
 import type { RemoteHost } from "./remote-host.ts";
-import { explainSshFailure, sshArguments } from "./ssh.ts";
+import { explainSshFailure, SshTransport, sshArguments } from "./ssh.ts";
 
 export interface RemoteCall {
   readonly tool: string;
@@ -29,7 +28,7 @@ export interface Connection {
 }
 
 export function connect(host: RemoteHost, config: Config, sshPath: string, onClose: () => void): Connection {
-  const transport = new StdioClientTransport({
+  const transport = new SshTransport({
     command: sshPath,
     args: sshArguments(host, config),
     env: config.env as Record<string, string>,

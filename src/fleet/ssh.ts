@@ -1,3 +1,4 @@
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import type { Config } from "../config/config.ts";
 import { FLEET_LIMITS } from "../core/limits/fleet.ts";
 import { shellQuote, shortLine } from "../core/text.ts";
@@ -28,6 +29,17 @@ export function sshArguments(host: RemoteHost, config: Config): string[] {
     ...loginArguments(host, config),
     `${host.command} mcp --structured`,
   ];
+}
+
+/**
+ * A remote shell's start-up files may print a greeting. Whole lines of it are skipped, but one with no line end runs
+ * into the first reply and spoils it. So the first reply is to a ping, which nobody waits for.
+ */
+export class SshTransport extends StdioClientTransport {
+  override async start(): Promise<void> {
+    await super.start();
+    await this.send({ jsonrpc: "2.0", id: "greeting", method: "ping" });
+  }
 }
 
 /** Why a connection did not come about, and the fix, from what ssh and the remote shell printed. */

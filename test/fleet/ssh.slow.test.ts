@@ -62,6 +62,16 @@ describe.skipIf(lacksProgram("sshd", "ssh"))("through a real sshd", () => {
     await expectToEnd(Number(web.read("starts")));
   });
 
+  test.each(["Welcome", "Welcome\\n", "{ motd\\n\\033]0;title\\007"])(
+    "the shell's greeting %s does no harm",
+    async (greeting) => {
+      const web = remote("web1");
+      const user = controller([{ ...web, command: `printf '${greeting}'; ${web.command}` }]);
+      const { stdout } = await user.run("call", "get_file_content", "--path", "who.txt", "--host", "web1");
+      expect(stdout).toContain("I am web1");
+    },
+  );
+
   test("a host's question comes here, labelled, and both sides record the change", async () => {
     const web = remote("web1");
     const user = controller([web]);
