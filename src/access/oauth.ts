@@ -9,6 +9,8 @@ export interface OAuthOptions {
   readonly issuer: string;
   /** A token must be meant for one of these. */
   readonly audiences: readonly string[];
+  /** What the issuer puts before the name of each of our scopes. */
+  readonly scopePrefix: string;
 }
 
 /** Gives the holder of an access token, or why the token is no good. Throws if the issuer cannot be reached. */
@@ -58,10 +60,13 @@ async function discover(issuer: string): Promise<Issuer> {
   throw new Error(`it has no metadata at ${places[0]}`);
 }
 
-function callerOf({ sub, client_id, azp, scope, scp }: JWTPayload): Caller {
+function callerOf({ sub, client_id, azp, scope, scp }: JWTPayload, scopePrefix: string): Caller {
   const granted = [scope ?? scp].flat().flatMap((claim) => String(claim).split(" "));
   const holder = [sub, client_id ?? azp].filter(Boolean).map((part) => encodeURIComponent(String(part)));
-  return { name: `oauth:${holder.join(":")}`, scopes: SCOPES.filter((known) => granted.includes(known)) };
+  // Entra is asked for `api://APP-ID/read`, and puts only `read` in the token.
+  const prefixes = [scopePrefix, scopePrefix.slice(scopePrefix.lastIndexOf("/") + 1)];
+  const scopes = SCOPES.filter((known) => prefixes.some((prefix) => granted.includes(prefix + known)));
+  return { name: `oauth:${holder.join(":")}`, scopes };
 }
 
 function flawOf(error: unknown, { audiences }: OAuthOptions): string | undefined {
@@ -100,7 +105,7 @@ export function createAccessTokenVerifier(options: OAuthOptions): VerifyAccessTo
         algorithms: ALGORITHMS,
         requiredClaims: ["exp", "sub"],
       });
-      return callerOf(payload);
+      return callerOf(payload, options.scopePrefix);
     } catch (error) {
       const flaw = flawOf(error, options);
       if (flaw) return flaw;

@@ -72,6 +72,15 @@ export const SERVER_SETTINGS = {
     flag: "--oauth-audience <name>",
     help: "the audience that those tokens name, if not this server's public URL",
   },
+  oauthScopePrefix: {
+    // The characters that RFC 6749, section 3.3, allows in a scope.
+    schema: z
+      .string()
+      .regex(/^[!#-[\]-~]*$/, "expected no blanks, quotes or backslashes")
+      .default(""),
+    flag: "--oauth-scope-prefix <text>",
+    help: "what the issuer puts before read, change and approve, such as api://APP-ID/ in Entra",
+  },
   token: {
     schema: z.string().min(16, "expected at least 16 characters").optional(),
     isSecret: true,

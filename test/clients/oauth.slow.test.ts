@@ -163,3 +163,22 @@ test("--oauth-audience serves issuers that name the client as the audience", asy
     (await uptime(await mint())).status,
   ]).toEqual([200, 401]);
 });
+
+test.each([
+  ["api://1f0c/", "read", "other/read"],
+  ["hostlamp:", "hostlamp:read", "read"],
+])(
+  "with the scope prefix %s, clients ask for the issuer's names, and %s grants reading",
+  async (prefix, right, wrong) => {
+    const { url, mint, uptime } = await setUp("--oauth-scope-prefix", prefix);
+    expect((await uptime()).headers["www-authenticate"]).toContain(`scope="${prefix}read ${prefix}change"`);
+    expect((await http(`${url}/.well-known/oauth-protected-resource`)).json.scopes_supported).toContain(
+      `${prefix}approve`,
+    );
+    expect((await uptime(await mint({ scope: undefined, scp: right }))).status).toBe(200);
+    expect(await uptime(await mint({ scope: undefined, scp: wrong }))).toMatchObject({
+      status: 403,
+      headers: { "www-authenticate": expect.stringContaining(`scope="${prefix}read"`) },
+    });
+  },
+);

@@ -13,7 +13,11 @@ async function accessTokenVerifier(config: Config): Promise<VerifyAccessToken | 
   const { createAccessTokenVerifier } = await import("../../access/oauth.ts");
   const [mcp, rest] = resourceNames(config);
   const audiences = config.oauthAudience ? [config.oauthAudience] : [mcp, rest, `${rest}/`];
-  return createAccessTokenVerifier({ issuer: config.oauthIssuer, audiences });
+  return createAccessTokenVerifier({
+    issuer: config.oauthIssuer,
+    audiences,
+    scopePrefix: config.oauthScopePrefix,
+  });
 }
 
 /** Sets `caller`, or refuses the request. */

@@ -14,7 +14,11 @@ import type { Refuse } from "./origins.ts";
 const METADATA_PATH = "/.well-known/oauth-protected-resource";
 
 /** What a client should ask its issuer for. `approve` is for a person's own interface, so it is never suggested. */
-const USUAL_SCOPES = "read change";
+const USUAL_SCOPES: readonly Scope[] = ["read", "change"];
+
+function issuersNames({ oauthScopePrefix }: Config, scopes: readonly Scope[]): string[] {
+  return scopes.map((scope) => oauthScopePrefix + scope);
+}
 
 /** OAuth's names for this server: its MCP endpoint, and the whole of it for REST. */
 export function resourceNames({ publicUrl }: Config): [mcp: string, rest: string] {
@@ -34,7 +38,7 @@ export function metadataRoutes(config: Config): Hono {
     resource,
     resource_name: "hostlamp",
     authorization_servers: [config.oauthIssuer],
-    scopes_supported: SCOPES,
+    scopes_supported: issuersNames(config, SCOPES),
     bearer_methods_supported: ["header"],
   });
   return new Hono()
@@ -43,7 +47,8 @@ export function metadataRoutes(config: Config): Hono {
 }
 
 /** RFC 6750, section 3. */
-function challenge(c: Context, config: Config, error: string | undefined, scope: string): void {
+function challenge(c: Context, config: Config, error: string | undefined, scopes: readonly Scope[]): void {
+  const scope = issuersNames(config, scopes).join(" ");
   const metadata =
     config.oauthIssuer && resourceNames(config)[1] + METADATA_PATH + (c.req.path === "/mcp" ? "/mcp" : "");
   const fields = Object.entries({ realm: "hostlamp", error, scope, resource_metadata: metadata }).filter(
@@ -96,7 +101,7 @@ export function admit(c: Context<HttpEnv>, gateway: Gateway, subject: string, sc
     throw recordRefusal(gateway, caller.name, subject, error);
   }
   if (!scope || caller.scopes.includes(scope)) return;
-  challenge(c, gateway.config, "insufficient_scope", [...caller.scopes, scope].join(" "));
+  challenge(c, gateway.config, "insufficient_scope", [...caller.scopes, scope]);
   throw recordRefusal(gateway, caller.name, subject, missingScope(caller, scope));
 }
 
