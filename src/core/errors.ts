@@ -49,6 +49,12 @@ export function errnoOf(error: unknown): string | undefined {
   return typeof code === "string" && /^E[A-Z0-9]+$/.test(code) ? code : undefined;
 }
 
+/** Also for an error that `explainSystemError` has put into words. */
+export function isDiskFull(error: unknown): boolean {
+  const code = errnoOf(error instanceof UserError ? error.cause : error);
+  return code === "ENOSPC" || code === "EDQUOT";
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

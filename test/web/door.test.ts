@@ -1,14 +1,17 @@
-import { chmodSync, existsSync, readdirSync, readFileSync } from "node:fs";
+import { execFileSync, spawnSync } from "node:child_process";
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { WEB_LIMITS } from "../../src/core/limits/web.ts";
 import { createHttpApp } from "../../src/doors/http/app.ts";
-import { createSignInLink } from "../../src/doors/web/index.ts";
+import { createSignInLink } from "../../src/doors/web/sign-in.ts";
 import { createHostlamp } from "../../src/index.ts";
 import { createState } from "../../src/state/state.ts";
 import { CLI, testUser } from "../support/cli.ts";
 import { testGateway } from "../support/gateway.ts";
+import { http } from "../support/http.ts";
 import { startModelServer } from "../support/model-server.ts";
+import { lacksProgram, lacksRoot } from "../support/needs.ts";
 import { scratch } from "../support/scratch.ts";
 
 const BASE = "http://127.0.0.1:8080";
@@ -179,4 +182,59 @@ describe("hostlamp open", () => {
     const anothers = createSignInLink(state, url, [(process.getuid?.() ?? 0) + 1]);
     expect([await redeem(anothers), await redeem(opened), await redeem(printed)]).toEqual([401, 200, 200]);
   });
+});
+
+async function redeemAt(url, link) {
+  return http(`${url}/ui/sign-in`, { body: { code: codeOf(link) } });
+}
+
+it("names an Ollama cloud model as remote and never offers it, though Ollama gives no remote_host", async () => {
+  const names = ["glm-5:cloud", "gpt-oss:120b-CLOUD", "my-cloud:7b"];
+  const model = await startModelServer([], { models: Object.fromEntries(names.map((name) => [name, {}])) });
+  onTestFinished(model.close);
+  const user = testUser({ env: { OLLAMA_API_BASE: model.url } });
+  const { url } = await user.serve();
+  const token = (await redeemAt(url, (await user.run("open", "--no-open")).stdout.trim())).json.session;
+  const statusOf = async (name) => (await http(`${url}/ui/models?model=${name}`, { token })).json;
+  for (const name of [names[0], `ollama/${names[1]}`, "never-pulled:cloud"])
+    expect(await statusOf(name)).toMatchObject({ isLocal: false, address: "https://ollama.com" });
+  expect(await statusOf(names[2])).toMatchObject({ isLocal: true, installed: [{ name: names[2] }] });
+});
+
+describe.skipIf(lacksRoot() || lacksProgram("mount"))("a first start on a full disk", () => {
+  it.each(["size=4m", "size=4m,nr_inodes=64"])(
+    "signs in, and `open` tells the truth until there is room (%s)",
+    async (limits) => {
+      const folder = scratch({ browser: '#!/bin/sh\necho "$1" > "$0.link"\n', "disk/.keep": "" });
+      const [browser, disk] = [join(folder, "browser"), join(folder, "disk")];
+      chmodSync(browser, 0o755);
+      execFileSync("mount", ["-t", "tmpfs", "-o", limits, "none", disk]);
+      onTestFinished(() => void execFileSync("umount", ["--lazy", disk]));
+      spawnSync("sh", ["-c", "mkdir filler; head -c 5M /dev/zero > filler/0; cd filler; touch $(seq 64)"], {
+        cwd: disk,
+      });
+      const user = testUser({ env: { XDG_STATE_HOME: disk, BROWSER: browser } });
+      user.start("serve", "--port", "0");
+
+      const link = await vi.waitUntil(
+        () => existsSync(`${browser}.link`) && readFileSync(`${browser}.link`, "utf8").trim(),
+        20_000,
+      );
+      const url = new URL(link).origin;
+      const token = (await redeemAt(url, link)).json.session;
+      expect((await http(`${url}/ui/server/tools/get_disk_space`, { token, body: {} })).json.status).toBe(
+        "success",
+      );
+      expect((await redeemAt(url, link)).status).toBe(401);
+      expect((await user.run("open")).stderr).toMatch(/the disk that holds .* is full.\nFree 2 MiB/);
+
+      rmSync(join(disk, "filler"), { recursive: true });
+      const printed = await vi.waitUntil(async () => (await user.run("open", "--no-open")).stdout.trim(), {
+        timeout: 15_000,
+        interval: 500,
+      });
+      expect((await redeemAt(url, printed)).status).toBe(200);
+      expect((await http(`${url}/ui/chats`, { token })).status).toBe(200);
+    },
+  );
 });

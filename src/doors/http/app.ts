@@ -7,6 +7,7 @@ import { createMcpHttpDoor } from "../mcp/http.ts";
 import { apiRoutes } from "../rest/api-routes.ts";
 import { toolRoutes } from "../rest/tool-routes.ts";
 import { connectUpstream } from "../upstream/connect.ts";
+import type { WebDoor } from "../web/index.ts";
 import { authenticate } from "./authenticate.ts";
 import { limitBody, readJson } from "./body.ts";
 import { admit, metadataRoutes, strangerRefuser } from "./challenges.ts";
@@ -15,6 +16,8 @@ import { errorReply, replyToThrown } from "./errors.ts";
 import { checkHost, checkOrigin } from "./origins.ts";
 
 export interface HttpApp {
+  /** Absent with --no-ui. */
+  readonly web?: WebDoor;
   fetch(request: Request, peer: Peer): Response | Promise<Response>;
   close(): Promise<void>;
 }
@@ -58,7 +61,7 @@ async function serveTools(app: Hono<HttpEnv>, gateway: Gateway): Promise<Closabl
   return mcp;
 }
 
-async function serveWebApp(app: Hono<HttpEnv>, gateway: Gateway): Promise<Closable> {
+async function serveWebApp(app: Hono<HttpEnv>, gateway: Gateway): Promise<WebDoor> {
   const { createWebDoor } = await import("../web/index.ts");
   const upstream = await connectUpstream(gateway.config, async () => gateway);
   const web = createWebDoor({
@@ -87,13 +90,15 @@ export async function createHttpApp(gateway: Gateway): Promise<HttpApp> {
   app.use(checkHost(config, refuse), checkOrigin(config, refuse), limitBody());
   app.get("/healthz", (c) => c.json({ status: "ok", version: VERSION }));
 
-  const doors = config.uiOnly ? [] : [await serveTools(app, gateway)];
-  if (config.ui) doors.push(await serveWebApp(app, gateway));
+  const tools = config.uiOnly ? undefined : await serveTools(app, gateway);
+  const web = config.ui ? await serveWebApp(app, gateway) : undefined;
 
   return {
+    web,
     fetch: (request, peer) => app.fetch(request, peer),
     async close() {
-      for (const door of doors) await door.close();
+      await tools?.close();
+      await web?.close();
     },
   };
 }

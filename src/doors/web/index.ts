@@ -11,7 +11,7 @@ import { chatRoutes } from "./chat-routes.ts";
 import { pageRoutes } from "./pages.ts";
 import { sessionRoutes } from "./session-routes.ts";
 
-export { createSignInLink } from "./sign-in.ts";
+import { createSignInLink, openSignedIn, withMemoryIfFull } from "./sign-in.ts";
 
 export interface WebDoorOptions {
   readonly config: Config;
@@ -24,12 +24,17 @@ export interface WebDoorOptions {
 export interface WebDoor {
   /** Its errors are left to the app that mounts it. */
   readonly app: Hono;
+  /** A link that signs one browser in to this very door, even while the disk is full. */
+  signInLink(baseUrl: string): string;
+  /** Opens such a link in this desktop's browser. */
+  openBrowser(baseUrl: string): void;
   /** Stops every download and every answer in the making, and saves its chat. */
   close(): Promise<void>;
 }
 
 /** The browser app at `/`, and all that it calls under `/ui/`. */
 export function createWebDoor({ config, state, upstream, onError }: WebDoorOptions): WebDoor {
+  const signIns = withMemoryIfFull(state);
   const closing = new AbortController();
   const agent = createAgent({
     config,
@@ -45,12 +50,14 @@ export function createWebDoor({ config, state, upstream, onError }: WebDoorOptio
       c.header("X-Content-Type-Options", "nosniff");
       return next();
     })
-    .route("/ui", sessionRoutes(config, state))
+    .route("/ui", sessionRoutes(config, signIns))
     .route("/ui", chatRoutes({ chats, models: createModels(config), closing: closing.signal }))
     .route("/ui/server", forwardRoutes(upstream));
 
   return {
     app,
+    signInLink: (baseUrl) => createSignInLink(signIns, baseUrl),
+    openBrowser: (baseUrl) => openSignedIn(config, signIns, baseUrl),
     async close() {
       closing.abort();
       await chats.close();

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { createHash, randomBytes } from "node:crypto";
 import type { Config } from "../../config/config.ts";
-import { UserError } from "../../core/errors.ts";
+import { isDiskFull, UserError } from "../../core/errors.ts";
 import { WEB_LIMITS } from "../../core/limits/web.ts";
 import { isLoopback } from "../../core/url.ts";
 import type { State } from "../../state/state.ts";
@@ -33,6 +33,30 @@ function issue(state: State, folder: string, lifeMs: number, uids?: readonly num
   const grant: Grant = { expiresAt: new Date(Date.now() + lifeMs).toISOString(), uids };
   state.write(recordName(folder, secret), grant);
   return secret;
+}
+
+/** A server's view of the state, in which what a full disk refuses is kept in memory. People sign in to look at that very disk. */
+export function withMemoryIfFull(state: State): State {
+  const unsaved = new Map<string, object>();
+  return {
+    ...state,
+    read: <T extends object>(name: string) => (unsaved.get(name) as T | undefined) ?? state.read<T>(name),
+    write(name, record) {
+      try {
+        state.write(name, record);
+      } catch (error) {
+        if (!isDiskFull(error)) throw error;
+        unsaved.set(name, record);
+      }
+    },
+    remove: (name) => (unsaved.delete(name) ? undefined : state.remove(name)),
+    // The lock only keeps two servers from redeeming one code at once, which must not shut the person out.
+    withLock: (name, action) =>
+      state.withLock(name, action).catch((error: unknown) => {
+        if (!isDiskFull(error)) throw error;
+        return action();
+      }),
+  };
 }
 
 /** A link that signs one browser in. Its code is in the fragment, which reaches no proxy and no access log. */

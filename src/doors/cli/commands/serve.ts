@@ -1,31 +1,47 @@
 import { once } from "node:events";
+import type { Config } from "../../../config/config.ts";
 import { selfCommand } from "../../../config/self-command.ts";
+import { WEB_LIMITS } from "../../../core/limits/web.ts";
 import { table } from "../../../core/text.ts";
 import { withoutLastSlash } from "../../../core/url.ts";
 import type { Gateway } from "../../../gateway/gateway.ts";
-import { recordRunningServer } from "../../../state/running-servers.ts";
-import { createHttpApp } from "../../http/app.ts";
+import { recordRunningServer, type ServerAddresses } from "../../../state/running-servers.ts";
+import { createHttpApp, type HttpApp } from "../../http/app.ts";
 import { type Listener, listen } from "../../http/listener.ts";
+import type { WebDoor } from "../../web/index.ts";
 import { auditLine } from "../audit-line.ts";
 import type { Cli, Run } from "../command.ts";
 
 /** The link signs in with every scope, so it goes to a person's terminal and never into a log. */
-async function offerSignIn({ config, state }: Gateway, url: string): Promise<string[]> {
-  const { openSignedIn } = await import("../../web/sign-in.ts");
-  const { createSignInLink } = await import("../../web/sign-in.ts");
-  if (config.open) openSignedIn(config, state, url);
-  if (process.stdout.isTTY) return ["Web app", createSignInLink(state, url)];
+function offerSignIn(config: Config, web: WebDoor, url: string): string[] {
+  if (config.open) web.openBrowser(url);
+  if (process.stdout.isTTY) return ["Web app", web.signInLink(url)];
   return ["Web app", `${url}/  (for a sign-in link: ${selfCommand(config, "open")})`];
 }
 
-async function announce({ terminal }: Cli, gateway: Gateway, listener: Listener, url: string): Promise<void> {
-  const { config } = gateway;
+/** Lets `hostlamp open` find this server. On a full disk it serves all the same, and tries until there is room. */
+function makeKnown({ state, onError }: Gateway, addresses: ServerAddresses): () => void {
+  let undo: () => void;
+  function attempt(isFirst: boolean): void {
+    try {
+      undo = recordRunningServer(state, addresses);
+    } catch (error) {
+      if (isFirst) onError(error);
+      const retry = setTimeout(attempt, WEB_LIMITS.fullDiskRetryMs, false);
+      undo = () => clearTimeout(retry);
+    }
+  }
+  attempt(true);
+  return () => undo();
+}
+
+function announce({ config, terminal }: Cli, { web }: HttpApp, listener: Listener, url: string): void {
   const tools = [
     ["MCP", `${url}/mcp`],
     ["REST", `${url}/tools`],
     ["Token", selfCommand(config, "token")],
   ];
-  const rows = [...(config.ui ? [await offerSignIn(gateway, url)] : []), ...(config.uiOnly ? [] : tools)];
+  const rows = [...(web ? [offerSignIn(config, web, url)] : []), ...(config.uiOnly ? [] : tools)];
   const bound = listener.isLoopback ? "" : ` (bound to ${config.host})`;
   terminal.print(`${terminal.paint("bold", "hostlamp")} is listening on ${listener.url}${bound}\n`);
   terminal.print(`${table(rows.map((row) => ["", ...row]))}\n`);
@@ -40,17 +56,11 @@ export const run: Run = async (cli) => {
   const app = await createHttpApp(gateway);
   const listener = await listen(app, config);
   const url = withoutLastSlash(config.publicUrl ?? listener.url);
-  let withdraw: (() => void) | undefined;
-  try {
-    withdraw = recordRunningServer(gateway.state, { url: listener.url, webUrl: config.ui ? url : undefined });
-  } catch (error) {
-    // On a full disk, serve all the same.
-    gateway.onError(error);
-  }
-  await announce(cli, gateway, listener, url);
+  const withdraw = makeKnown(gateway, { url: listener.url, webUrl: config.ui ? url : undefined });
+  announce(cli, app, listener, url);
 
   if (!signal.aborted) await once(signal, "abort");
-  withdraw?.();
+  withdraw();
   listener.close();
   await app.close();
   return undefined;
