@@ -56,3 +56,9 @@ export function createPace(signal?: AbortSignal): Pace {
     });
   };
 }
+
+/** How long work is cancelled, and how it reports progress. */
+export interface Work {
+  readonly signal: AbortSignal;
+  progress(message: string): void;
+}

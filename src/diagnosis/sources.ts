@@ -1,7 +1,7 @@
 import type { Programs } from "../core/programs.ts";
 import { shellQuote } from "../core/text.ts";
+import type { Work } from "../core/turns.ts";
 import type { Files } from "../files/files.ts";
-import type { Work } from "../files/work.ts";
 import { isDockerClosed } from "../host/containers/engines.ts";
 import type { Host } from "../host/host.ts";
 import { userName } from "../host/users.ts";

@@ -10,10 +10,11 @@ import { once } from "../core/once.ts";
 import { expandHome } from "../core/paths.ts";
 import type { Programs } from "../core/programs.ts";
 import { oneLine } from "../core/text.ts";
+import type { Work } from "../core/turns.ts";
 import type { Listing } from "./listing.ts";
 import type { Bookmarks, Page, PageRequest } from "./reading/page.ts";
-import type { Found, SearchRequest } from "./search/search.ts";
-import type { Work } from "./work.ts";
+import type { Found } from "./search/search.ts";
+import type { SearchRequest } from "./search/walk.ts";
 
 export type { Pinned } from "../confine/pin.ts";
 
@@ -106,7 +107,7 @@ export function createFiles({ config, boundary, programs }: FilesOptions): Files
 
   const bookmarks: Bookmarks = new Map();
   const loadReader = once(() => import("./reading/page.ts"));
-  const files: Files = {
+  return {
     boundary,
     resolve,
     openFile: (path) => open(path, "file"),
@@ -117,11 +118,14 @@ export function createFiles({ config, boundary, programs }: FilesOptions): Files
     },
     async list(path, offset, limit, work) {
       const { listFolder } = await import("./listing.ts");
-      return usingExplained(path, "folder", (folder) => listFolder(files, folder, offset, limit, work));
+      return usingExplained(path, "folder", (folder) => listFolder(boundary, folder, offset, limit, work));
     },
-    search: async (request, work) =>
-      (await import("./search/search.ts")).search(files, programs, request, work),
+    async search(request, work) {
+      const { search } = await import("./search/search.ts");
+      const isOneFile = request.contains && (await boundary.locate(request.directory)).stats?.isFile();
+      const start = await open(request.directory, isOneFile ? "file" : "folder");
+      return using(start, () => search(boundary, programs, start, request, work));
+    },
     close: async () => boundary.close(),
   };
-  return files;
 }

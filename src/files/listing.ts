@@ -1,15 +1,14 @@
 import type { BigIntStats } from "node:fs";
 import { opendir } from "node:fs/promises";
 import { join } from "node:path";
+import type { Boundary } from "../confine/boundary.ts";
 import { entryAt, linkBytes } from "../confine/entries.ts";
 import { kindOf, type Pinned } from "../confine/pin.ts";
 import { accountNames } from "../core/accounts.ts";
 import { decodeRawName, rawPath, showName } from "../core/file-names.ts";
 import { FILE_LIMITS } from "../core/limits/files.ts";
 import { oneLine } from "../core/text.ts";
-import { createPace } from "../core/turns.ts";
-import type { Files } from "./files.ts";
-import type { Work } from "./work.ts";
+import { createPace, type Work } from "../core/turns.ts";
 
 export interface Entry {
   name: string;
@@ -78,16 +77,16 @@ async function readNames(
 
 /** One level of a folder, by name. Links are shown, not followed. */
 export async function listFolder(
-  files: Files,
+  boundary: Boundary,
   folder: Pinned,
   offset: number,
   limit: number,
   work: Work,
 ): Promise<Listing> {
   const { names, ...counted } = await readNames(folder, offset, limit, work);
-  const judge = files.boundary.judgeBelow(folder.realPath);
+  const judge = boundary.judgeBelow(folder.realPath);
   const [userName, groupName] = [accountNames("passwd"), accountNames("group")];
-  const { remoteOf } = files.boundary.mounts.table();
+  const { remoteOf } = boundary.mounts.table();
   const pace = createPace(work.signal);
 
   function details(stats: BigIntStats, pinnedPath: Buffer): Omit<Entry, "name"> {
@@ -107,7 +106,7 @@ export async function listFolder(
   for (const raw of names) {
     const decoded = decodeRawName(raw);
     const [name, realPath] = [oneLine(decoded), join(folder.realPath, decoded)];
-    if (remoteOf(realPath) === realPath && !(await files.boundary.mounts.answers(realPath))) {
+    if (remoteOf(realPath) === realPath && !(await boundary.mounts.answers(realPath))) {
       entries.push({ name, type: "mount" });
       continue;
     }

@@ -4,9 +4,8 @@ import type { Config } from "../config/config.ts";
 import { UserError } from "../core/errors.ts";
 import type { Programs, RunOptions } from "../core/programs.ts";
 import { shortLine } from "../core/text.ts";
-import { createPace } from "../core/turns.ts";
+import { createPace, type Work } from "../core/turns.ts";
 import type { Files } from "../files/files.ts";
-import type { Work } from "../files/work.ts";
 
 export interface HostOptions {
   readonly config: Config;

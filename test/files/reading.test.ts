@@ -7,7 +7,7 @@ import { describe, expect, it } from "vitest";
 import { countLines } from "../../src/core/bytes.ts";
 import { CALL_LIMITS } from "../../src/core/limits/calls.ts";
 import { GIB } from "../../src/core/units.ts";
-import { headEnd, tailStart } from "../../src/files/reading/cuts.ts";
+import { headEnd, tailStart } from "../../src/files/reading/windows.ts";
 import { testGateway } from "../support/gateway.ts";
 import { writeTree } from "../support/scratch.ts";
 

@@ -5,7 +5,6 @@ import { messageOf, UserError } from "../../core/errors.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
 import { oneLine } from "../../core/text.ts";
 import { bytes, KIB, MIB } from "../../core/units.ts";
-import { isGzipDamage } from "./gzip.ts";
 
 const readAsync = promisify(read);
 const FIRST_CHUNK_BYTES = 64 * KIB;
@@ -58,4 +57,54 @@ export async function* gunzippedChunks(file: Pinned, signal: AbortSignal): Async
     // The caller closes the descriptor next, so no read may still be under way.
     await packed.return(undefined);
   }
+}
+
+/** By a file's first three bytes: the two of the magic number, and the one method that there is. See RFC 1952. */
+export function isGzip(head: Buffer): boolean {
+  return head.toString("hex", 0, 3) === "1f8b08";
+}
+
+/** Whether zlib gave up on damaged or unfinished data. */
+export function isGzipDamage(error: unknown): boolean {
+  return String((error as { code?: unknown } | null)?.code).startsWith("Z_");
+}
+
+/** A file's content as a reader wants it. */
+export interface Source {
+  /** Unless it is plain, positions count the unpacked or converted bytes, and are reached by reading up to them. */
+  readonly form: "plain" | "gzip" | "utf-16le" | "utf-16be";
+  chunks(start: number): AsyncIterable<Buffer>;
+}
+
+const HEAD_BYTES = 3;
+
+function formOf({ fd, stats }: Pinned): Source["form"] {
+  if (stats.size < HEAD_BYTES) return "plain";
+  const head = Buffer.alloc(HEAD_BYTES);
+  readSync(fd, head, 0, HEAD_BYTES, 0);
+  if (isGzip(head)) return "gzip";
+  const hex = head.toString("hex");
+  if (hex.startsWith("fffe")) return "utf-16le";
+  return hex.startsWith("feff") ? "utf-16be" : "plain";
+}
+
+async function* asUtf8(chunks: AsyncIterable<Buffer>, encoding: string): AsyncGenerator<Buffer> {
+  const decoder = new TextDecoder(encoding);
+  for await (const chunk of chunks) yield Buffer.from(decoder.decode(chunk, { stream: true }));
+}
+
+async function* from(start: number, chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  let position = 0;
+  for await (const chunk of chunks) {
+    if (position + chunk.length > start) yield chunk.subarray(Math.max(0, start - position));
+    position += chunk.length;
+  }
+}
+
+export function sourceOf(file: Pinned, signal: AbortSignal): Source {
+  const form = formOf(file);
+  if (form === "plain") return { form, chunks: (start) => plainChunks(file, start, signal) };
+  const whole = (): AsyncIterable<Buffer> =>
+    form === "gzip" ? gunzippedChunks(file, signal) : asUtf8(plainChunks(file, 0, signal), form);
+  return { form, chunks: (start) => from(start, whole()) };
 }

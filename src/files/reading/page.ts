@@ -4,10 +4,10 @@ import { countLines, NEWLINE } from "../../core/bytes.ts";
 import { UserError } from "../../core/errors.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
 import { oneLine } from "../../core/text.ts";
+import type { Work } from "../../core/turns.ts";
 import { bytes, count } from "../../core/units.ts";
-import type { Work } from "../work.ts";
+import { sourceOf } from "./chunks.ts";
 import { KEY_LOOK_BACK_BYTES, maskKeyRemainder, mayContinueKey } from "./key-remainder.ts";
-import { sourceOf } from "./source.ts";
 import {
   type Chunks,
   type Cut,

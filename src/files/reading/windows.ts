@@ -1,7 +1,6 @@
 import { isUtf8 } from "node:buffer";
-import { NEWLINE, passLines } from "../../core/bytes.ts";
+import { characterStart, NEWLINE, nextCharacterStart, passLines } from "../../core/bytes.ts";
 import { CALL_LIMITS } from "../../core/limits/calls.ts";
-import { headEnd, tailStart } from "./cuts.ts";
 
 export interface Position {
   readonly line: number;
@@ -62,4 +61,31 @@ export async function cutTail(chunks: Chunks, from: number, maxLines: number): P
   const source = afterHole.includes(NEWLINE) && isUtf8(afterHole) ? afterHole : window;
   const data = source.subarray(tailStart(source, maxLines, CALL_LIMITS.pageBytes));
   return { data, startByte: endByte - data.length, isAtEnd: true };
+}
+
+/** Each byte that is not UTF-8 takes three once it is replaced. */
+function roomFor(data: Buffer, maxBytes: number): number {
+  const inner = data.subarray(nextCharacterStart(data, 0), characterStart(data, data.length - 1));
+  return data.length * 3 <= maxBytes || isUtf8(inner) ? maxBytes : Math.floor(maxBytes / 3);
+}
+
+/** Where a page that begins `data` ends: after whole lines, unless the first alone is too long. */
+export function headEnd(data: Buffer, maxLines: number, maxBytes: number): number {
+  const room = roomFor(data, maxBytes);
+  const { passed, end } = passLines(data.subarray(0, room), maxLines);
+  if (passed === maxLines) return end;
+  if (data.length <= room) return data.length;
+  return end > 0 ? end : characterStart(data, room);
+}
+
+/** Where a page that ends `data` begins. */
+export function tailStart(data: Buffer, maxLines: number, maxBytes: number): number {
+  const earliest = Math.max(0, data.length - roomFor(data, maxBytes));
+  let start = data.length;
+  for (let lines = 0; lines < maxLines && start > 0; lines++) {
+    const lineStart = start < 2 ? 0 : data.lastIndexOf(NEWLINE, start - 2) + 1;
+    if (lineStart < earliest) return lines > 0 ? start : nextCharacterStart(data, earliest);
+    start = lineStart;
+  }
+  return start;
 }

@@ -1,9 +1,9 @@
 import { dirname, join } from "node:path";
+import type { Boundary } from "../../confine/boundary.ts";
 import { takeHandle } from "../../confine/handle.ts";
 import { type Pinned, pinIfOpen } from "../../confine/pin.ts";
 import { errnoOf, UserError } from "../../core/errors.ts";
 import { decodeRawName, rawPath } from "../../core/file-names.ts";
-import type { Files } from "../files.ts";
 
 /** Checks the raw names that ripgrep prints, which are relative to the folder. */
 export interface Candidates {
@@ -16,7 +16,7 @@ export interface Candidates {
   follow<T>(name: string, use: (file: Pinned) => Promise<T>): Promise<T | undefined>;
 }
 
-export function createCandidates({ boundary }: Files, folder: Pinned): Candidates {
+export function createCandidates(boundary: Boundary, folder: Pinned): Candidates {
   const { mounts } = boundary;
   const judge = boundary.judgeBelow(folder.realPath);
   const pinnedPath = (name: string): Buffer => rawPath(folder.pinnedPath, name);

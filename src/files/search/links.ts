@@ -1,12 +1,12 @@
 import { opendirSync } from "node:fs";
 import { dirname, join } from "node:path";
+import type { Boundary } from "../../confine/boundary.ts";
 import type { Pinned } from "../../confine/pin.ts";
 import { type RipgrepJob, runRipgrep } from "../../confine/ripgrep.ts";
 import { decodeRawName, rawName } from "../../core/file-names.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
 import type { Programs } from "../../core/programs.ts";
 import { createPace } from "../../core/turns.ts";
-import type { Files } from "../files.ts";
 
 export interface Links {
   /** Raw names, relative to the folder. */
@@ -20,7 +20,7 @@ export interface Links {
  * folders, and a second walk of a whole large tree would take longer than the search.
  */
 export async function nearestLinks(
-  { boundary }: Files,
+  boundary: Boundary,
   folder: Pinned,
   skipped: readonly string[],
   signal: AbortSignal,

@@ -1,44 +1,20 @@
 import { join } from "node:path";
-import { type Pinned, using } from "../../confine/pin.ts";
+import type { Boundary } from "../../confine/boundary.ts";
+import type { Pinned } from "../../confine/pin.ts";
 import { UserError } from "../../core/errors.ts";
 import { decodeRawName } from "../../core/file-names.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
 import type { Programs } from "../../core/programs.ts";
 import { oneLine } from "../../core/text.ts";
-import { createPace } from "../../core/turns.ts";
-import type { Files } from "../files.ts";
-import type { Work } from "../work.ts";
+import { createPace, type Work } from "../../core/turns.ts";
 import { createCandidates } from "./candidates.ts";
 import { type Match, matchingLines } from "./matches.ts";
-import { walk } from "./walk.ts";
-
-export interface SearchRequest {
-  readonly directory: string;
-  /** A glob. Without a slash it matches names at any depth. */
-  readonly pattern?: string;
-  /** Exact text. */
-  readonly contains?: string;
-  readonly offset: number;
-  readonly limit: number;
-  /** No more files are quoted than it takes to fill this much of a reply. */
-  readonly replyBytes: number;
-}
+import { type Coverage, type SearchRequest, walk } from "./walk.ts";
 
 export interface Hit {
   path: string;
   matches?: Match[];
   hasMoreMatches?: boolean;
-}
-
-/** What a search left out. */
-export interface Coverage {
-  /** Files and folders that this account could not read. */
-  readonly unreadable: number;
-  readonly deadMounts: string[];
-  /** False if it ran out of time. */
-  readonly isComplete: boolean;
-  /** False if symbolic links were looked for only near the top. */
-  readonly areLinksCovered: boolean;
 }
 
 export interface Found extends Coverage {
@@ -79,17 +55,17 @@ async function searchOneFile(file: Pinned, path: string, contains: string, work:
 }
 
 async function searchFolder(
-  files: Files,
+  boundary: Boundary,
   programs: Programs,
   folder: Pinned,
   request: SearchRequest,
   work: Work,
 ): Promise<Found> {
-  const { ranking, ...walked } = await walk(files, programs, folder, request, work);
+  const { ranking, ...walked } = await walk(boundary, programs, folder, request, work);
   const { matchesPerFile, matchesPerReply, quotingMs, countedMatches } = FILE_LIMITS;
   const total = request.contains ? Math.min(ranking.total(), countedMatches) : ranking.total();
   const perFile = Math.max(matchesPerFile, Math.floor(matchesPerReply / total));
-  const candidates = createCandidates(files, folder);
+  const candidates = createCandidates(boundary, folder);
   const quote = request.contains ? createQuoter(request.contains, quotingMs, work) : undefined;
   const pace = createPace(work.signal);
   const hits: Hit[] = [];
@@ -113,8 +89,9 @@ async function searchFolder(
 
 /** ripgrep only names candidates. Whatever is reported of a file's content is read again, through the boundary. */
 export async function search(
-  files: Files,
+  boundary: Boundary,
   programs: Programs,
+  start: Pinned,
   request: SearchRequest,
   work: Work,
 ): Promise<Found> {
@@ -122,10 +99,7 @@ export async function search(
   if (/[\0\n]/.test(pattern + contains)) {
     throw new UserError("invalid_input", "pattern and contains must each be one line of text.");
   }
-  if (contains && (await files.boundary.locate(directory)).stats?.isFile()) {
-    return using(await files.openFile(directory), (file) => searchOneFile(file, directory, contains, work));
-  }
-  return using(await files.openFolder(directory), (folder) =>
-    searchFolder(files, programs, folder, request, work),
-  );
+  return start.stats.isFile()
+    ? searchOneFile(start, directory, contains, work)
+    : searchFolder(boundary, programs, start, request, work);
 }

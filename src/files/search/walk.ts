@@ -1,3 +1,4 @@
+import type { Boundary } from "../../confine/boundary.ts";
 import type { Pinned } from "../../confine/pin.ts";
 import type { Alarm } from "../../confine/protected/alarm.ts";
 import { matchPattern, matchText, type RipgrepEnd, runRipgrep, skipPaths } from "../../confine/ripgrep.ts";
@@ -6,21 +7,40 @@ import { FILE_LIMITS } from "../../core/limits/files.ts";
 import { isWithin } from "../../core/paths.ts";
 import type { Programs } from "../../core/programs.ts";
 import { oneLine } from "../../core/text.ts";
-import { createPace } from "../../core/turns.ts";
+import { createPace, type Work } from "../../core/turns.ts";
 import { count, SECOND_MS } from "../../core/units.ts";
-import type { Files } from "../files.ts";
-import type { Work } from "../work.ts";
 import { createCandidates } from "./candidates.ts";
 import { matchingLinks, nearestLinks } from "./links.ts";
 import { hasText } from "./matches.ts";
-import { createRanking, type Ranking } from "./ranking.ts";
-import type { Coverage, SearchRequest } from "./search.ts";
+
+export interface SearchRequest {
+  readonly directory: string;
+  /** A glob. Without a slash it matches names at any depth. */
+  readonly pattern?: string;
+  /** Exact text. */
+  readonly contains?: string;
+  readonly offset: number;
+  readonly limit: number;
+  /** No more files are quoted than it takes to fill this much of a reply. */
+  readonly replyBytes: number;
+}
+
+/** What a search left out. */
+export interface Coverage {
+  /** Files and folders that this account could not read. */
+  readonly unreadable: number;
+  readonly deadMounts: string[];
+  /** False if it ran out of time. */
+  readonly isComplete: boolean;
+  /** False if symbolic links were looked for only near the top. */
+  readonly areLinksCovered: boolean;
+}
 
 type Attempt = RipgrepEnd & { readonly ranking: Ranking };
 
 const KERNEL_FILESYSTEM = /^(?:proc|sysfs|devtmpfs|tracefs|debugfs)$/;
 
-async function deadMountsBelow({ boundary: { mounts } }: Files, folder: string): Promise<string[]> {
+async function deadMountsBelow({ mounts }: Boundary, folder: string): Promise<string[]> {
   const below = mounts
     .table(0)
     .remote.map(({ mountPoint }) => mountPoint)
@@ -40,17 +60,16 @@ function refuseComplaint(complaint: string | undefined): void {
 
 /** Counts the open files below a folder that match, and keeps the first of their names. */
 export async function walk(
-  files: Files,
+  boundary: Boundary,
   programs: Programs,
   folder: Pinned,
   request: SearchRequest,
   { signal, progress }: Work,
 ): Promise<Coverage & { ranking: Ranking }> {
-  const { boundary } = files;
   const { mounts } = boundary;
   const { contains } = request;
   const needle = contains ? Buffer.from(contains) : undefined;
-  const deadMounts = await deadMountsBelow(files, folder.realPath);
+  const deadMounts = await deadMountsBelow(boundary, folder.realPath);
   const kernel = mounts.table().all.filter(({ type }) => KERNEL_FILESYSTEM.test(type));
   // Left unread, a closed file cannot tell through the time that a search takes either.
   const closed = needle ? boundary.knownClosedPaths(folder.realPath) : [];
@@ -61,7 +80,7 @@ export async function walk(
   const where = [...buffering, ...globs, ...skipPaths(folder.realPath, skipped), "."];
   const job = { cwd: folder.pinnedPath, deadline: AbortSignal.timeout(FILE_LIMITS.searchMs), signal };
   const stopped = AbortSignal.any([signal, job.deadline]);
-  const candidates = createCandidates(files, folder);
+  const candidates = createCandidates(boundary, folder);
   const pace = createPace(signal);
 
   async function holdsText(file: Pinned): Promise<boolean> {
@@ -117,7 +136,7 @@ export async function walk(
   }
 
   async function findLinks(): Promise<{ hits: string[]; areLinksCovered: boolean }> {
-    const { names, isComplete } = await nearestLinks(files, folder, skipped, signal);
+    const { names, isComplete } = await nearestLinks(boundary, folder, skipped, signal);
     // Otherwise the same lines would be quoted under two names.
     const isFoundAnyway = (file: Pinned): boolean =>
       needle !== undefined && globs.length === 0 && isWithin(file.realPath, folder.realPath);
@@ -143,5 +162,41 @@ export async function walk(
     deadMounts: deadMounts.map(oneLine),
     isComplete: outcome === "finished" && !job.deadline.aborted,
     areLinksCovered,
+  };
+}
+
+/** Counts any number of names and keeps the first few in order, in constant memory. */
+export interface Ranking {
+  add(name: string): void;
+  /** False for a name that can no longer be among the first. */
+  mayKeep(name: string): boolean;
+  total(): number;
+  first(): string[];
+}
+
+export function createRanking(kept: number): Ranking {
+  let names: string[] = [];
+  let cutOff: string | undefined;
+  let total = 0;
+
+  const mayKeep = (name: string): boolean => cutOff === undefined || name < cutOff;
+
+  function first(): string[] {
+    names = names.sort().slice(0, kept);
+    if (names.length === kept) cutOff = names.at(-1);
+    return names;
+  }
+
+  return {
+    add(name) {
+      total++;
+      if (!mayKeep(name)) return;
+      // A copy, since a slice of a string keeps the whole of it alive.
+      names.push(Buffer.from(name, "latin1").toString("latin1"));
+      if (names.length > 2 * kept) first();
+    },
+    mayKeep,
+    total: () => total,
+    first,
   };
 }

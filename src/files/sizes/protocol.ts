@@ -55,3 +55,14 @@ export interface Report {
   /** Only in a job's last report. */
   readonly findings?: Findings;
 }
+
+/** Adds an item to `ranking` if it is among the `size` largest. Ties go by path. */
+export function rank<Item extends SizedFile>(ranking: Item[], item: Item, size: number): void {
+  const precedes = (other: Item): boolean =>
+    item.bytes > other.bytes || (item.bytes === other.bytes && item.path < other.path);
+  const last = ranking[size - 1];
+  if (last && !precedes(last)) return;
+  const place = ranking.findIndex(precedes);
+  ranking.splice(place < 0 ? ranking.length : place, 0, item);
+  ranking.length = Math.min(ranking.length, size);
+}

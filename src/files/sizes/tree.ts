@@ -1,6 +1,5 @@
 import { HOST_LIMITS } from "../../core/limits/host.ts";
-import type { Findings, SizedFile, Tally } from "./protocol.ts";
-import { rank } from "./ranking.ts";
+import { type Findings, rank, type SizedFile, type Tally } from "./protocol.ts";
 
 /** A folder with all that lies below it. */
 export interface Folder {
@@ -79,4 +78,38 @@ export function createTree(): SizeTree {
     },
     heldCount: () => byPath.size + linksSeen.size,
   };
+}
+
+/** A folder stands out when it holds this much of the whole, beyond what stands out within it. */
+const NOTABLE_SHARE = 0.1;
+
+/** The `limit` largest folders from one to `depth` levels down, and how many there are. */
+export function largestFolders(root: Folder, depth: number, limit: number): { top: Folder[]; total: number } {
+  const top: Folder[] = [];
+  let total = 0;
+  const visit = (parent: Folder, level: number): void => {
+    for (const folder of parent.children) {
+      total++;
+      rank(top, folder, limit);
+      if (level < depth) visit(folder, level + 1);
+    }
+  };
+  visit(root, 1);
+  return { top, total };
+}
+
+/** The deepest folders that hold a notable share, at any depth: where someone who kept descending would end up. */
+export function hotspots(root: Folder, weight: (folder: Folder) => number): Folder[] {
+  const threshold = Math.max(1, weight(root) * NOTABLE_SHARE);
+  const found: { folder: Folder; own: number }[] = [];
+  const explain = (folder: Folder): number => {
+    let explained = 0;
+    for (const child of folder.children) if (weight(child) >= threshold) explained += explain(child);
+    const own = weight(folder) - explained;
+    if (own < threshold || folder === root) return explained;
+    found.push({ folder, own });
+    return weight(folder);
+  };
+  explain(root);
+  return found.sort((a, b) => b.own - a.own).map(({ folder }) => folder);
 }

@@ -6,7 +6,7 @@ import { UserError } from "../../core/errors.ts";
 import { LOG_LIMITS } from "../../core/limits/logs.ts";
 import type { Programs } from "../../core/programs.ts";
 import { oneLine } from "../../core/text.ts";
-import { isGzip, isGzipDamage } from "../../files/reading/gzip.ts";
+import { isGzip, isGzipDamage } from "../../files/reading/chunks.ts";
 
 /** What unpacks a file: zlib, or an installed program. Plain data, so that a worker can be sent it. */
 export type Unpacker = "zlib" | { readonly program: string; readonly args: readonly string[] };
