@@ -5,12 +5,21 @@ export interface Command {
   readonly command: string;
   /** Absolute. The starting folder unless given. */
   readonly cwd?: string;
-  readonly timeoutSeconds: number;
+  /** Unless given, an approved command has none, and a read-only one the default. */
+  readonly timeoutSeconds?: number;
 }
 
 export interface CommandOptions {
   readonly signal?: AbortSignal;
   readonly progress?: (message: string) => void;
+  /** Gets both streams as they come, unmasked. */
+  readonly output?: (chunk: Uint8Array) => void;
+}
+
+/** A plan's `Run` is one. */
+export interface ApprovedOptions extends CommandOptions {
+  /** The person lifted the confinement that they were shown. Never take this from a call's arguments. */
+  readonly unconfined?: boolean;
 }
 
 export interface CommandResult {
@@ -39,7 +48,9 @@ export interface PreparedCommand {
   readonly cwd: string;
   /** The account that it runs as, if not hostlamp's own. */
   readonly user?: string;
-  run(options?: CommandOptions): Promise<CommandResult>;
+  /** For the person's card, if it will be kept from protected files: what is closed, and what else will fail. */
+  readonly confinement?: string;
+  run(options?: ApprovedOptions): Promise<CommandResult>;
 }
 
 /** Shell commands written by a model. */

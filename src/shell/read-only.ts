@@ -10,7 +10,7 @@ import { launcherStart } from "../confine/launcher/launch.ts";
 import { UserError } from "../core/errors.ts";
 import { COMMAND_LIMITS } from "../core/limits/commands.ts";
 import { createTurns } from "../core/turns.ts";
-import { type Child, startChild } from "./child.ts";
+import { type Child, startSession } from "./child.ts";
 import { type Command, type CommandOptions, type CommandResult, withNote } from "./command.ts";
 import { sandboxHint } from "./hints.ts";
 import type { Supervisor } from "./supervisor.ts";
@@ -19,8 +19,10 @@ import { checkLimits } from "./watchdog.ts";
 /** Lets the reply leave, and a one-shot command exit, before the next launcher is started. */
 const RESTOCK_MS = 2;
 
+type ReadOnlyCommand = Command & { readonly cwd: string };
+
 export interface Sandbox {
-  run(command: Required<Command>, options: CommandOptions): Promise<CommandResult>;
+  run(command: ReadOnlyCommand, options: CommandOptions): Promise<CommandResult>;
   close(): Promise<void>;
 }
 
@@ -46,7 +48,7 @@ export function createSandbox(
   let isClosed = false;
 
   function openBerth(): Berth {
-    const launcher = startChild({ ...launcherStart(), hasChannel: true }, libc);
+    const launcher = startSession({ ...launcherStart(), hasChannel: true }, libc);
     // While it waits, it does not keep hostlamp alive.
     for (const handle of handlesOf(launcher)) handle?.unref();
     return { launcher, scratch: makeScratch(config.env) };
@@ -92,7 +94,7 @@ export function createSandbox(
   }
 
   async function runNow(
-    { command, cwd, timeoutSeconds }: Required<Command>,
+    { command, cwd, timeoutSeconds = COMMAND_LIMITS.defaultTimeoutSeconds }: ReadOnlyCommand,
     options: CommandOptions,
   ): Promise<CommandResult> {
     const berth = takeBerth();

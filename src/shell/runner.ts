@@ -1,5 +1,9 @@
 import { type Diagnosis, sandboxObstacle, usableAbi } from "../confine/commands/availability.ts";
-import { type ConfinementOptions, createConfinement } from "../confine/commands/confinement.ts";
+import {
+  type ConfinementOptions,
+  createConfinement,
+  describeConfinement,
+} from "../confine/commands/confinement.ts";
 import { admit, approvedEnvironment, shellArgv } from "../confine/commands/start.ts";
 import { protectedFiles } from "../confine/commands/view.ts";
 import type { Launch } from "../confine/commands/ways.ts";
@@ -9,8 +13,9 @@ import { causeOf } from "../confine/launcher/launch.ts";
 import { UserError } from "../core/errors.ts";
 import { COMMAND_LIMITS } from "../core/limits/commands.ts";
 import { once } from "../core/once.ts";
-import { startChild } from "./child.ts";
+import { startKept, startSession } from "./child.ts";
 import {
+  type ApprovedOptions,
   type Command,
   type CommandOptions,
   type CommandResult,
@@ -27,8 +32,13 @@ export function createRunner(options: ConfinementOptions): Omit<Shell, "sandboxP
   const { config, boundary } = options;
   const libc = tryLibc();
   const supervisor = createSupervisor();
-  const runLaunch = ({ job, ...start }: Launch, supervision: Supervision): Promise<CommandResult> =>
-    supervisor.run(startChild({ ...start, hasChannel: job !== undefined }, libc), { ...supervision, job });
+
+  function runLaunch({ job, ...launch }: Launch, supervision: Supervision): Promise<CommandResult> {
+    const start = { ...launch, hasChannel: job !== undefined };
+    const child = libc && supervision.allowsSurvivors ? startKept(start, libc) : startSession(start, libc);
+    return supervisor.run(child, { ...supervision, job });
+  }
+
   const trial = { timeoutSeconds: COMMAND_LIMITS.defaultTimeoutSeconds, allowsSurvivors: false };
   const confinement = createConfinement(
     options,
@@ -48,18 +58,21 @@ export function createRunner(options: ConfinementOptions): Omit<Shell, "sandboxP
     const planned = await protectedFiles(boundary);
     const way = planned.paths.length > 0 ? await confinement.choose(planned) : undefined;
 
-    async function run(settings?: CommandOptions): Promise<CommandResult> {
-      const supervision = { ...settings, timeoutSeconds, allowsSurvivors: true };
+    async function run(settings: ApprovedOptions = {}): Promise<CommandResult> {
+      const { signal, progress, unconfined } = settings;
+      const output = (chunk: Uint8Array): void => settings.output?.(chunk);
+      const supervision = { signal, progress, output, timeoutSeconds, allowsSurvivors: true };
       const files = await protectedFiles(boundary);
-      settings?.signal?.throwIfAborted();
-      if (!way && files.paths.length === 0) return runLaunch(start, supervision);
-      const confined = await confinement.confine(start, files);
-      const result = await runLaunch(confined.launch, supervision);
+      // Only what the person was told of can be lifted.
+      const isFree = way ? unconfined : files.paths.length === 0;
+      const confined = isFree ? undefined : await confinement.confine(start, files);
+      signal?.throwIfAborted();
+      const result = await runLaunch(confined?.launch ?? start, supervision);
       // A new name is recorded at once. One that cannot be found refuses the next command.
-      await boundary.traceProtected().catch(() => undefined);
-      return withNote(result, confinementHint(command, result, files.paths, confined.way));
+      if (files.paths.length > 0) await boundary.traceProtected().catch(() => undefined);
+      return withNote(result, confined && confinementHint(command, result, files.paths, confined.way));
     }
-    return { cwd, user: way?.user, run };
+    return { cwd, user: way?.user, confinement: way && describeConfinement(way, planned.paths), run };
   }
 
   async function runReadOnly(request: Command, settings: CommandOptions = {}): Promise<CommandResult> {

@@ -1,23 +1,23 @@
 import { once } from "node:events";
-import { constants } from "node:os";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import type { Job } from "../confine/launcher/job.ts";
 import { sendJob, unconfinable } from "../confine/launcher/launch.ts";
 import { COMMAND_LIMITS } from "../core/limits/commands.ts";
-import { bytes, duration, SECOND_MS } from "../core/units.ts";
-import type { Child } from "./child.ts";
+import { bytes, count, duration, SECOND_MS } from "../core/units.ts";
+import { type Child, discardForGood, type Status } from "./child.ts";
 import type { CommandOptions, CommandResult } from "./command.ts";
 import { Capture, excerpts } from "./output.ts";
 
-const POLL_MS = 20;
+const POLL_MS = 10;
+const NAMED_PROCESSES = 10;
 
 export interface Supervision extends CommandOptions {
-  readonly timeoutSeconds: number;
+  readonly timeoutSeconds?: number;
   /** Whether what the shell leaves in the background may go on running. */
   readonly allowsSurvivors: boolean;
   /** For a child that is a launcher. One that cannot confine its job runs nothing, and that is an error. */
   readonly job?: Job;
-  /** Asked regularly. Names the limit that the command has passed, if any. */
+  /** Asked regularly. Says which limit the command has passed, if any. */
   readonly watchdog?: () => string | undefined;
 }
 
@@ -25,44 +25,57 @@ export interface Supervision extends CommandOptions {
 export interface Supervisor {
   /** Call it in the turn in which the command starts. */
   run(child: Child, supervision: Supervision): Promise<CommandResult>;
-  /** Ends every command, and every survivor that still holds a command's output. */
+  /** Ends every command that still runs. */
   close(): Promise<void>;
 }
 
 interface Stop {
   readonly stopped: NonNullable<CommandResult["stopped"]>;
-  readonly note: string;
+  readonly why: string;
 }
 
-const CANCELLED: Stop = { stopped: "cancelled", note: "Cancelled: the command and its children were ended." };
+/** Stuck in the kernel, with the SIGKILL that it was sent still pending. */
+const UNKILLED: Status = { exitCode: 137, signal: "SIGKILL" };
 
-const SURVIVOR =
-  "A background process that it started is still running and holds its output, which is no longer shown. " +
-  "To outlive hostlamp, start it as: setsid COMMAND >FILE 2>&1 &";
+const SURVIVOR = "A background process that it started is still running. Its further output is discarded.";
 
-function timedOut(seconds: number): Stop {
-  const advice = seconds < COMMAND_LIMITS.maxTimeoutSeconds ? " If it needs longer, raise timeout." : "";
-  return {
-    stopped: "timeout",
-    note: `Timed out after ${seconds} s: the command and its children were ended.${advice}`,
+/** Says that everything was ended only if that is known. */
+function stopNote({ stopped, why }: Stop, child: Child): string {
+  const left = child.members?.();
+  if (left?.length) {
+    const named = left.slice(0, NAMED_PROCESSES).join(", ");
+    return `${why}, but ${count(left.length, "process", "processes")} of it could not be ended, being another account's or stuck in the kernel: pid ${named}.`;
+  }
+  const ended = left
+    ? "the command and its children were ended"
+    : "its process group was signalled, and other children may still run";
+  const advice = {
+    timeout: " If it needs longer, raise timeout.",
+    limit: " Ask for less, or use execute_command.",
+    cancelled: "",
   };
+  return `${why}: ${ended}.${advice[stopped]}`;
 }
 
-async function within(waitMs: number, event: Promise<unknown>): Promise<void> {
+async function within<T>(waitMs: number, event: Promise<T>): Promise<T | undefined> {
   let timer: NodeJS.Timeout | undefined;
-  await Promise.race([event, new Promise((resolve) => (timer = setTimeout(resolve, waitMs)))]);
-  clearTimeout(timer);
+  const late = new Promise<undefined>((resolve) => (timer = setTimeout(resolve, waitMs, undefined)));
+  return Promise.race([event, late]).finally(() => clearTimeout(timer));
 }
 
 /** SIGTERM, and SIGKILL for whatever is left after the grace. */
 async function terminate(child: Child, graceMs: number): Promise<void> {
-  const deadline = performance.now() + graceMs;
-  if (graceMs > 0 && child.signalAll("SIGTERM")) {
-    child.signalAll("SIGCONT");
-    while (performance.now() < deadline && child.isRunning()) await sleep(POLL_MS);
+  const graceEnd = performance.now() + graceMs;
+  let isWarned = false;
+  // Each pass can miss a process that was started during it.
+  while (child.isRunning() && performance.now() < graceEnd + COMMAND_LIMITS.graceMs) {
+    if (performance.now() >= graceEnd) child.signalAll("SIGKILL");
+    else if (!isWarned && child.signalAll("SIGTERM")) {
+      isWarned = true;
+      child.signalAll("SIGCONT");
+    }
+    await sleep(POLL_MS);
   }
-  // Each pass can miss a group that was made during it.
-  for (let pass = 0; pass < 20 && child.signalAll("SIGKILL") && child.isRunning(); pass++) await sleep(1);
 }
 
 /** Resolves when the command ends by itself, or with the reason to end it. */
@@ -76,13 +89,16 @@ function watch(
   let cancel = (): void => undefined;
   return new Promise<Stop | undefined>((resolve, reject) => {
     const checkLimits = (): void => {
-      const note = watchdog?.();
-      if (note) resolve({ stopped: "limit", note });
+      const why = watchdog?.();
+      if (why) resolve({ stopped: "limit", why });
     };
-    cancel = () => resolve(CANCELLED);
+    cancel = () => resolve({ stopped: "cancelled", why: "Stopped" });
     if (signal?.aborted) cancel();
     signal?.addEventListener("abort", cancel);
-    timers.push(setTimeout(() => resolve(timedOut(timeoutSeconds)), timeoutSeconds * SECOND_MS));
+    if (timeoutSeconds) {
+      const stop: Stop = { stopped: "timeout", why: `Timed out after ${timeoutSeconds} s` };
+      timers.push(setTimeout(resolve, timeoutSeconds * SECOND_MS, stop));
+    }
     if (progress) timers.push(setInterval(() => progress(report()), SECOND_MS));
     if (watchdog) timers.push(setInterval(checkLimits, COMMAND_LIMITS.watchdogMs));
     exit.then(() => resolve(undefined), reject);
@@ -90,13 +106,6 @@ function watch(
     timers.forEach(clearTimeout);
     signal?.removeEventListener("abort", cancel);
   });
-}
-
-function statusOf({ process: { exitCode, signalCode } }: Child): Pick<CommandResult, "exitCode" | "signal"> {
-  if (exitCode !== null) return { exitCode };
-  // With neither, it is stuck in the kernel, and the SIGKILL that it was sent is still pending.
-  const signal = signalCode ?? "SIGKILL";
-  return { exitCode: 128 + constants.signals[signal], signal };
 }
 
 export function createSupervisor(): Supervisor {
@@ -112,9 +121,8 @@ export function createSupervisor(): Supervisor {
     child.stdout.on("data", (chunk: Buffer) => out.add(chunk));
     child.stderr.on("data", (chunk: Buffer) => err.add(chunk));
     const drained = Promise.allSettled(streams.map((stream) => stream.closed || once(stream, "close")));
-    if (isClosed) child.signalAll("SIGKILL");
-    children.add(child);
-    void Promise.allSettled([child.exit, drained]).then(() => children.delete(child));
+    for (const stream of streams) if (supervision.output) stream.on("data", supervision.output);
+    if (isClosed) void terminate(child, 0);
 
     const stop = await watch(
       child.exit,
@@ -122,32 +130,39 @@ export function createSupervisor(): Supervisor {
       () => `running for ${duration(elapsedMs() / SECOND_MS)}, ${bytes(totalBytes())} of output`,
     );
     if (stop) await terminate(child, stop.stopped === "limit" ? 0 : COMMAND_LIMITS.graceMs);
-    await within(COMMAND_LIMITS.drainMs, Promise.all([child.exit, drained]));
+    const status = (await within(COMMAND_LIMITS.drainMs, child.exit)) ?? UNKILLED;
+    await within(COMMAND_LIMITS.drainMs, drained);
     // A timer fires before waiting input is read.
     if (streams.some((stream) => !stream.readableEnded)) await nextTurn();
-    const isHeld = streams.some((stream) => !stream.readableEnded);
+    const held = streams.filter((stream) => !stream.readableEnded);
     if (!supervision.allowsSurvivors) await terminate(child, 0);
-    // A survivor's output is still read, or its next write would kill it.
-    for (const handle of [child.process, ...streams]) handle.unref();
+    for (const stream of held) {
+      if (supervision.allowsSurvivors && !stream.destroyed) discardForGood(stream);
+      else stream.destroy();
+    }
 
     const [stdout, stderr] = excerpts(out, err);
     const survivor = supervision.allowsSurvivors ? SURVIVOR : "What it left in the background was ended.";
     return {
-      ...statusOf(child),
+      ...status,
       stdout: stdout.text,
       stderr: stderr.text,
       totalBytes: totalBytes(),
       droppedBytes: stdout.droppedBytes + stderr.droppedBytes,
       durationMs: elapsedMs(),
       ...(stop && { stopped: stop.stopped }),
-      notes: [...(stop ? [stop.note] : []), ...(isHeld ? [survivor] : [])],
+      notes: [...(stop ? [stopNote(stop, child)] : []), ...(held.length > 0 && !stop ? [survivor] : [])],
     };
   }
 
   return {
     async run(child, supervision) {
       const launching = supervision.job && child.channel && sendJob(child.channel, supervision.job);
-      const result = await run(child, supervision);
+      children.add(child);
+      const result = await run(child, supervision).finally(() => {
+        children.delete(child);
+        child.release();
+      });
       // A launcher that was stopped may be stuck on a dead mount, and never answer.
       const failure = result.stopped ? undefined : await launching;
       if (failure === undefined) return result;

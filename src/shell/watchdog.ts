@@ -19,7 +19,7 @@ function memoryBytes(pid: number): number {
 }
 
 function excess(child: Child, scratch?: Scratch): string | undefined {
-  const members = child.members();
+  const members = child.members?.() ?? [];
   if (members.length > sandboxProcesses) return count(sandboxProcesses, "process", "processes");
   if (sum(members, memoryBytes) > sandboxMemoryBytes) {
     return `${bytes(sandboxMemoryBytes)} of memory`;
@@ -33,7 +33,5 @@ function excess(child: Child, scratch?: Scratch): string | undefined {
 /** The limits on a whole command, which no rlimit can express. Says which one has been passed. */
 export function checkLimits(child: Child, scratch?: Scratch): string | undefined {
   const limit = excess(child, scratch);
-  return (
-    limit && `The sandbox ended it for passing its limit of ${limit}. Ask for less, or use execute_command.`
-  );
+  return limit && `The sandbox stopped it for passing its limit of ${limit}`;
 }

@@ -27,7 +27,7 @@ describe.each(["execute_command", "run_readonly_command"])("%s", (tool) => {
     [{ command: " \n" }, "empty"],
     [{ command: "a\0b" }, "NUL"],
     [{ command: "x".repeat(200_000) }, "longer than"],
-    [{ command: "ls", timeout: 3601 }, "timeout"],
+    [{ command: "ls", timeout: tool === "execute_command" ? 1e9 : 3601 }, "timeout"],
     [{ command: "ls", timeout: 0 }, "timeout"],
     [{ command: "ls", cwd: "absent" }, "does not exist"],
     [{ command: "ls", cwd: "file" }, "is a file"],

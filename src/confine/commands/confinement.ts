@@ -15,6 +15,8 @@ import { shellArgv } from "./start.ts";
 import { protectedFiles } from "./view.ts";
 import { type Launch, landlockWay, namespaceWay, userWay, type Way } from "./ways.ts";
 
+const NAMED_PATHS = 3;
+
 const FIX =
   "Use Linux 5.13 or newer with Landlock, or run hostlamp as root with command_user set to a second account, or protect no file.";
 
@@ -52,6 +54,18 @@ function guardedPaths({ config, state }: ConfinementOptions, files: Fence): Guar
   }
   const [stateDir = state.dir] = realPaths([state.dir]);
   return { files, stateDir, sealed: realPaths([...ownPaths(config), ...ownNode()]) };
+}
+
+/** The first few paths, and a count of the rest. */
+export function namePaths(paths: readonly string[]): string {
+  const rest = paths.length - NAMED_PATHS;
+  return paths.slice(0, NAMED_PATHS).map(oneLine).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
+}
+
+/** What a person is told before they approve a confined command. */
+export function describeConfinement({ costs, user }: Way, paths: readonly string[]): string {
+  const lifted = user ? " If you lift this, it runs as root." : "";
+  return `It is kept from ${namePaths(paths)} and from hostlamp's own files, so a copy or backup that includes them fails. Also, ${costs}.${lifted}`;
 }
 
 /** `tryOut` runs a launch to its end, and gives its exit status. */

@@ -28,11 +28,15 @@ export interface Way {
   close?(): Promise<void>;
 }
 
+/** The cost of any Landlock domain or user namespace. */
+const BLIND =
+  "commands cannot mount or look into other processes, so package upgrades and init scripts may miss a running service";
+
 export function namespaceWay(abi: number): Way {
   const isRoot = process.geteuid?.() === 0;
   return {
     name: "a private mount namespace",
-    costs: `commands cannot mount or look into other processes${isRoot ? "" : ", sudo does not work, and other users' files seem to be nobody's"}`,
+    costs: isRoot ? BLIND : `${BLIND}; sudo does not work, and other users' files seem to be nobody's`,
     async confine(start, guarded) {
       if (isRoot && abi === 0) throw unconfinable("without Landlock, root can leave it through /proc");
       return { ...launcherStart(!isRoot), job: { ...start, rules: { kind: "namespace", abi, ...guarded } } };
@@ -45,8 +49,7 @@ export function landlockWay(abi: number, hostEnv: Environment): Way {
   const scratch = once(() => makeScratch(hostEnv));
   return {
     name: "Landlock alone",
-    costs:
-      "sudo does not work, and in the folders above them a new file is unreadable until the next command and nothing can be moved, so work in a subfolder",
+    costs: `${BLIND}; sudo does not work; and in the folders above the closed files nothing can be moved, and a new file is refused or stays unreadable until the next command`,
     async confine(start, guarded) {
       if (abi === 0) throw unconfinable("this kernel offers no Landlock");
       const env = { ...start.env, TMPDIR: scratch()?.path ?? "/tmp" };
@@ -116,7 +119,7 @@ export function userWay(user: string, programs: Programs, libc: Libc | undefined
   const found = once(() => lookUp(user, programs));
   return {
     name: `running them as ${user}`,
-    costs: "commands have only that account's rights",
+    costs: `commands have only the rights of ${user}`,
     user,
     async confine(start, guarded) {
       const account = await found();

@@ -2,7 +2,7 @@ import { type Ffi, loadFfi, SYSCALL_PROTOTYPE, type Word } from "../../core/ffi.
 import { type CallName, callNumber } from "./syscalls.ts";
 
 /** The calls that starting and confining a command takes. Each returns -1 on failure. */
-export interface Libc extends Pick<Ffi, "addressOf" | "must"> {
+export interface Libc extends Pick<Ffi, "addressOf" | "lastError" | "must"> {
   syscall(name: CallName, ...args: Word[]): number;
   pipe2(ends: Int32Array, flags: number): number;
   getsid(pid: number): number;
@@ -19,7 +19,7 @@ export interface Libc extends Pick<Ffi, "addressOf" | "must"> {
 }
 
 export function loadLibc(): Libc {
-  const { bind, addressOf, must } = loadFfi();
+  const { bind, addressOf, lastError, must } = loadFfi();
   const syscall = bind(SYSCALL_PROTOTYPE);
   const word = (value: Word = 0): number | bigint => (typeof value === "object" ? addressOf(value) : value);
   return {
@@ -32,6 +32,7 @@ export function loadLibc(): Libc {
     signal: bind("long signal(int, long)"),
     mount: bind("int mount(const char *, const char *, const char *, unsigned long, const char *)"),
     addressOf,
+    lastError,
     must,
   };
 }

@@ -3,10 +3,12 @@ import { GIB, KIB, MIB, MINUTE_MS, SECOND_MS } from "../units.ts";
 export const COMMAND_LIMITS = {
   /** The text of a command. Linux takes no argument longer than 128 KiB. */
   commandBytes: 120 * KIB,
-  /** A command's timeout unless it names one. */
+  /** A read-only command's timeout unless it names one. An approved command has none unless it names one. */
   defaultTimeoutSeconds: 30,
-  /** The longest timeout that a command may name. */
+  /** The longest timeout that a read-only command may name. */
   maxTimeoutSeconds: 3600,
+  /** The longest timeout that an approved command may name. */
+  maxApprovedTimeoutSeconds: 7 * 24 * 3600,
   /** Time between SIGTERM and SIGKILL. */
   graceMs: 2 * SECOND_MS,
   /** The same when hostlamp itself exits. MCP clients wait only two seconds for that. */

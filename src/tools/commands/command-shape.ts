@@ -1,17 +1,6 @@
 import * as z from "zod";
-import { COMMAND_LIMITS } from "../../core/limits/commands.ts";
 import { lines } from "../../core/text.ts";
 import { count } from "../../core/units.ts";
-
-const { defaultTimeoutSeconds, maxTimeoutSeconds } = COMMAND_LIMITS;
-
-export const TIMEOUT_HELP = `timeout: seconds, default ${defaultTimeoutSeconds}, max ${maxTimeoutSeconds}.`;
-
-export const commandInput = z.object({
-  command: z.string(),
-  timeout: z.number().positive().max(maxTimeoutSeconds).default(defaultTimeoutSeconds),
-  cwd: z.string().optional(),
-});
 
 export const commandOutput = z.object({
   exitCode: z.number(),
@@ -24,6 +13,12 @@ export const commandOutput = z.object({
   stopped: z.enum(["timeout", "cancelled", "limit"]).optional(),
   notes: z.array(z.string()),
 });
+
+/** Why a command counts as failed, in a few words. */
+export function commandFailure({ exitCode, stopped }: z.output<typeof commandOutput>): string | undefined {
+  if (stopped) return stopped === "timeout" ? "timed out" : "stopped";
+  return exitCode === 0 ? undefined : `exit status ${exitCode}`;
+}
 
 /** The status and notes come first, where no output can pose as them and no client cuts them off. */
 export function renderCommand(result: z.output<typeof commandOutput>): string {

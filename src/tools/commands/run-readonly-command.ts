@@ -1,11 +1,19 @@
+import * as z from "zod";
+import { COMMAND_LIMITS } from "../../core/limits/commands.ts";
 import { defineTool } from "../tool.ts";
-import { commandInput, commandOutput, renderCommand, TIMEOUT_HELP } from "./command-shape.ts";
+import { commandOutput, renderCommand } from "./command-shape.ts";
+
+const { defaultTimeoutSeconds, maxTimeoutSeconds } = COMMAND_LIMITS;
 
 export const runReadonlyCommand = defineTool({
   name: "run_readonly_command",
-  description: `Run a shell command that only looks (ps, grep, git log). Needs no approval. No writes or network. ${TIMEOUT_HELP}`,
+  description: `Run a shell command that only looks (ps, grep, git log). Needs no approval. No writes or network. timeout: seconds, default ${defaultTimeoutSeconds}, max ${maxTimeoutSeconds}.`,
   access: "read",
-  input: commandInput,
+  input: z.object({
+    command: z.string(),
+    timeout: z.number().positive().max(maxTimeoutSeconds).default(defaultTimeoutSeconds),
+    cwd: z.string().optional(),
+  }),
   output: commandOutput,
   paths: ["cwd"],
   unavailable: ({ shell }) => shell.sandboxProblem(),
