@@ -2,9 +2,9 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { checkedName } from "../../src/diagnosis/services/find.ts";
 import { MESSAGE_IDS, summariseUnitEvents } from "../../src/diagnosis/services/unit-events.ts";
+import { parseFstab } from "../../src/files/formats/fstab.ts";
 import { parseContainerLog } from "../../src/host/containers/engines.ts";
 import { containerFailure, parseInspection } from "../../src/host/containers/inspection.ts";
-import { parseFstab } from "../../src/host/fstab.ts";
 import { parseApkLog, parseApkUpgrades } from "../../src/host/packages/apk.ts";
 import {
   parseAptUpgrades,

@@ -2,9 +2,10 @@ import { mask } from "../../src/confine/masking/masking.ts";
 import { parseAccounts } from "../../src/core/accounts.ts";
 import { parseMoment } from "../../src/core/moment.ts";
 import { parseMounts } from "../../src/core/mountinfo.ts";
+import { parseCrontab } from "../../src/files/formats/crontab.ts";
+import { parseFstab } from "../../src/files/formats/fstab.ts";
 import { parseMemberships } from "../../src/host/cgroup.ts";
 import { parseContainerLog } from "../../src/host/containers/engines.ts";
-import { parseFstab } from "../../src/host/fstab.ts";
 import { parseOsName } from "../../src/host/identity.ts";
 import { parseApkLog, parseApkRecord, parseApkUpgrades } from "../../src/host/packages/apk.ts";
 import {
@@ -90,6 +91,7 @@ export const OF_THE_SYSTEM: Parsers = {
   "file-nr": [parseFileHandles, "1024\t0\t9223372036854775807\n"],
   mdstat: [parseMdstat, "md0 : active raid1 sdb1[1](F) sda1[0]\n  104 blocks [2/1] [U_]\n  [=>..] recovery = 12.6% (1/8)\n"],
   fstab: [parseFstab, "# root\nUUID=a /a\\040b ext4 ro,noatime 0 1\n"],
+  crontab: [(text) => parseCrontab(text, { hasUser: true }), "PATH=/bin\n*/5 1-3 * jan,feb * root a \\% %b\n"],
   passwd: [parseAccounts, "root:x:0:0:root:/root:/bin/sh\n"],
   "os-release": [parseOsName, 'NAME=Debian\nPRETTY_NAME="Debian 12"\n'],
   stat: [(text) => parseStatOutput(text, text), "4096 10 5 4 100 50\n"],

@@ -1,8 +1,8 @@
 import { isRemote } from "../../core/mountinfo.ts";
 import { isWithin } from "../../core/paths.ts";
+import { type FstabEntry, parseFstab } from "../../files/formats/fstab.ts";
 import { isImage, isInMemory } from "../../host/filesystem-types.ts";
 import type { Filesystem } from "../../host/filesystems.ts";
-import { readFstab } from "../../host/fstab.ts";
 import { readMounts } from "../../host/mounts.ts";
 import { askKernel, type Check, call, type Observation } from "../check.ts";
 import type { Look } from "../look.ts";
@@ -31,10 +31,10 @@ function suspicion({ host }: Look, { type, device, mountPoint, inodes }: Filesys
   return isIntended ? undefined : { severity: "warning", reason: "/etc/fstab does not ask for that" };
 }
 
-function judgeReadOnly(look: Look, filesystem: Filesystem, fstab: Map<string, string[]>): Observation[] {
+function judgeReadOnly(look: Look, filesystem: Filesystem, fstab: readonly FstabEntry[]): Observation[] {
   const { mountPoint, otherMountPoints, source, type } = filesystem;
-  const declared = [mountPoint, ...otherMountPoints].map((path) => fstab.get(path)).find(Boolean);
-  if (declared?.includes("ro")) return [];
+  const declared = fstab.findLast((entry) => [mountPoint, ...otherMountPoints].includes(entry.mountPoint));
+  if (declared?.options.includes("ro")) return [];
   const found: Suspicion | undefined = declared
     ? { severity: "critical", reason: "/etc/fstab has it writable" }
     : suspicion(look, filesystem);
@@ -53,7 +53,7 @@ function judgeReadOnly(look: Look, filesystem: Filesystem, fstab: Map<string, st
 export const readOnlyFilesystems: Check = {
   name: "read-only filesystems",
   async run(look) {
-    const fstab = readFstab(look.host);
+    const fstab = parseFstab(look.host.read("/etc/fstab") ?? "").entries;
     return (await look.filesystems())
       .filter(({ type, isSuperblockReadOnly }) => isSuperblockReadOnly && !isImage(type))
       .flatMap((filesystem) => judgeReadOnly(look, filesystem, fstab));
