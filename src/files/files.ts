@@ -2,6 +2,7 @@ import { basename, dirname, join, resolve as resolvePath } from "node:path";
 import type { Config } from "../config/config.ts";
 import type { Boundary } from "../confine/boundary.ts";
 import { entryAt, realLocation, someNames } from "../confine/entries.ts";
+import { createMasking, type Masking } from "../confine/masking/masking.ts";
 import { type Pinned, refusal, using } from "../confine/pin.ts";
 import { errnoOf, explainSystemError, UserError } from "../core/errors.ts";
 import { FILE_LIMITS } from "../core/limits/files.ts";
@@ -27,6 +28,7 @@ export interface FilesOptions {
 /** The only way from a caller's path to a file's content. */
 export interface Files {
   readonly boundary: Boundary;
+  readonly masking: Masking;
   /** The absolute form of a path as a caller typed it. Refuses one that leads outside the roots or through a dead mount. */
   resolve(path: string): Promise<string>;
   /** Opens a regular file. Refuses a closed one. */
@@ -107,14 +109,16 @@ export function createFiles({ config, boundary, programs }: FilesOptions): Files
 
   const bookmarks: Bookmarks = new Map();
   const loadReader = once(() => import("./reading/page.ts"));
+  const masking = createMasking(config, boundary);
   return {
     boundary,
+    masking,
     resolve,
     openFile: (path) => open(path, "file"),
     openFolder: (path) => open(path, "folder"),
     async readPage(path, request, work) {
       const { readPage } = await loadReader();
-      return usingExplained(path, "file", (file) => readPage(file, request, bookmarks, work));
+      return usingExplained(path, "file", (file) => readPage(file, request, { bookmarks, masking }, work));
     },
     async list(path, offset, limit, work) {
       const { listFolder } = await import("./listing.ts");
@@ -123,8 +127,11 @@ export function createFiles({ config, boundary, programs }: FilesOptions): Files
     async search(request, work) {
       const { search } = await import("./search/search.ts");
       const isOneFile = request.contains && (await boundary.locate(request.directory)).stats?.isFile();
+      const sought = request.contains
+        ? { text: request.contains, masker: await masking.forCall() }
+        : undefined;
       const start = await open(request.directory, isOneFile ? "file" : "folder");
-      return using(start, () => search(boundary, programs, start, request, work));
+      return using(start, () => search(boundary, programs, start, { ...request, sought }, work));
     },
     close: async () => boundary.close(),
   };

@@ -46,7 +46,7 @@ export function createGateway({ config, tools, hostRoot, onAudit, onError }: Gat
   const files = createFiles({ config, boundary, programs });
   const changes = createChanges({ state, files, programs });
   const host = createHost({ config, programs, root: hostRoot });
-  const services: Services = { host, files, changes, programs, shell };
+  const services: Services = { host, files, masking: files.masking, changes, programs, shell };
 
   const fleet = createFleet(config, programs);
   const registry = createRegistry(tools, config, services);

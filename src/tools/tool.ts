@@ -1,4 +1,5 @@
 import type * as z from "zod";
+import type { Masking } from "../confine/masking/masking.ts";
 import type { Plan } from "../core/plan.ts";
 import type { Programs } from "../core/programs.ts";
 import type { Changes } from "../files/changes/changes.ts";
@@ -10,6 +11,7 @@ import type { Shell } from "../shell/shell.ts";
 export interface Services {
   readonly host: Host;
   readonly files: Files;
+  readonly masking: Masking;
   readonly changes: Changes;
   readonly programs: Programs;
   readonly shell: Shell;

@@ -156,7 +156,7 @@ describe("secrets", () => {
     expect(await read({ tail: 4 })).toContain("  -----END PRIVATE KEY-----\nplain: |\n  openBody\n");
     expect(await read({ tail: 1 })).toContain("openBody");
     const found = await succeeds("search_files", { contains: "keyBody3" });
-    expect([found.result.total, found.text.includes("AAAA")]).toEqual([2, false]);
+    expect([found.result.total, found.text.includes("AAAA")]).toEqual([0, false]);
   });
 
   it("hide what a secret folder holds, though not the folder", async () => {

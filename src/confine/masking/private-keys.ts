@@ -1,39 +1,61 @@
-import { MASK } from "../../core/text.ts";
+import { captured, rowsOf, type Span } from "./spans.ts";
 
-/** A line of base64, perhaps indented, or after the `file:12:` of grep or the number of `cat -n`. */
-const ENCODED_ROW = /^((?:.{0,200}[:\t])? *)([A-Za-z0-9+/]{1,76}={0,2})(\r?)$/;
-const ON_ONE_LINE =
-  /(-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:\\r|\\n| )+)(?:[A-Za-z0-9+/=]|\\[rn/]| ){40,}/g;
-const MAY_HOLD_KEY = /PRIVATE KEY|(?:^|[\s:])[A-Za-z0-9+/]{64}/;
+/** A row of base64, perhaps indented or quoted, or with what grep, diff, `cat -n` and `cat -A` add. */
+const ENCODED_ROW =
+  /^(?:.{0,200}(?:[:\t]|-\d+-))?(?:[<>#-]|\+(?= ))? {0,80}["']?([A-Za-z0-9+/]{1,128}={0,2})(?:\\n)?["']?(?:\^M)?[$,;\\ +]{0,3}$/d;
+const PRIVATE = "(?:[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?|OpenVPN [\\w -]{1,30})-----";
+const BEGINS_PRIVATE = new RegExp(`-----BEGIN ${PRIVATE}`);
+const ENDS_PRIVATE = new RegExp(`-----END ${PRIVATE}`);
+const ON_ONE_LINE = new RegExp(
+  String.raw`-----BEGIN ${PRIVATE}(?:\\r|\\n| )*((?:[A-Za-z0-9+/=]|\\[rn/]| ){16,})`,
+  "dg",
+);
+const MAY_HOLD_KEY = /PRIVATE KEY|OpenVPN|(?:^|[\s:-])[A-Za-z0-9+/]{64}/;
 
 /** PEM wraps at 64 characters and OpenSSH at 70. Mixed case rules out a checksum, and few slashes a path. */
 function isFullRow(body: string): boolean {
-  return (
-    (body.length === 64 || body.length === 70) &&
-    /[a-z]/.test(body) &&
-    /[A-Z].*[A-Z].*[A-Z].*[A-Z].*[A-Z].*[A-Z]/.test(body)
-  );
+  const { length } = body.length % 2 === 1 ? body.replace(/^\+/, "") : body;
+  return (length === 64 || length === 70) && /[a-z]/.test(body) && /(?:[A-Z][^A-Z]*){6}/.test(body);
 }
 
 /**
- * Masks the body of each private key, line for line. A page or a search may show only the middle of one,
- * so rows that no visible marker calls a certificate are masked as well.
+ * The body of each private key, row by row. A command may print only the middle of one,
+ * so full rows count as well, unless a marker beside them names a certificate.
  */
-export function maskPrivateKeys(text: string): string {
-  if (!MAY_HOLD_KEY.test(text)) return text;
-  const rows = text.replace(ON_ONE_LINE, `$1${MASK}`).split("\n");
-  const bodies = rows.map((row) => ENCODED_ROW.exec(row)?.[2]);
-  for (let start = 0, end = 0; start < rows.length; start = end + 1) {
-    for (end = start; bodies[end] !== undefined; ) end++;
-    const markers = `${rows[start - 1] ?? ""}\n${rows[end] ?? ""}`;
-    const isPrivate = /-----(BEGIN|END) [A-Z ]*PRIVATE KEY/.test(markers);
-    if (!isPrivate && /-----(BEGIN|END) /.test(markers)) continue;
-    for (let at = start; at < end; at++) {
-      const isLastRow = at === end - 1 && /\n *-----END [A-Z ]*PRIVATE KEY/.test(markers);
-      const endsFullRows = isPrivate && isFullRow(bodies[at - 1] ?? "");
-      if (isFullRow(bodies[at] ?? "") || isLastRow || endsFullRows)
-        rows[at] = (rows[at] ?? "").replace(ENCODED_ROW, `$1${MASK}$3`);
+export function findPrivateKeys(text: string): Span[] {
+  if (!MAY_HOLD_KEY.test(text)) return [];
+  const spans = captured(text, ON_ONE_LINE);
+  let run: Span[] = [];
+  let opening = "";
+
+  function endRun(closing: string): void {
+    const [isOpened, isClosed] = [BEGINS_PRIVATE.test(opening), ENDS_PRIVATE.test(closing)];
+    const isPublic =
+      !isOpened &&
+      !isClosed &&
+      /-----(?:BEGIN|END) /.test(opening.replace("-----END", "") + closing.replace("-----BEGIN", ""));
+    let followsFullRow = false;
+    for (const [index, row] of isPublic ? [] : run.entries()) {
+      const isFull = isFullRow(text.slice(row.start, row.end));
+      const isInKey = isOpened && (isClosed || followsFullRow || row.end - row.start >= 20);
+      if (isFull || isInKey || (isClosed && index === run.length - 1)) spans.push(row);
+      followsFullRow = isFull;
     }
+    run = [];
+    opening = closing;
   }
-  return rows.join("\n");
+
+  for (const row of rowsOf(text)) {
+    const body =
+      row.text.length < 512 && !/(?:Proc-Type|DEK-Info|Version|Comment): /.test(row.text)
+        ? ENCODED_ROW.exec(row.text)?.indices?.[1]
+        : undefined;
+    // An encrypted key has headers and an empty row between its marker and its body.
+    const isHeader =
+      run.length === 0 && /^\s*(?:[\w-]+: [^-]|$)/.test(row.text) && BEGINS_PRIVATE.test(opening);
+    if (body) run.push({ start: row.start + body[0], end: row.start + body[1] });
+    else if (!isHeader) endRun(row.text.slice(-512));
+  }
+  endRun("");
+  return spans;
 }

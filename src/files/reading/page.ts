@@ -1,4 +1,5 @@
 import { isUtf8 } from "node:buffer";
+import { MASK_MARGIN_BYTES, type Masking } from "../../confine/masking/masking.ts";
 import type { Pinned } from "../../confine/pin.ts";
 import { countLines, NEWLINE } from "../../core/bytes.ts";
 import { UserError } from "../../core/errors.ts";
@@ -7,7 +8,6 @@ import { oneLine } from "../../core/text.ts";
 import type { Work } from "../../core/turns.ts";
 import { bytes, count } from "../../core/units.ts";
 import { sourceOf } from "./chunks.ts";
-import { KEY_LOOK_BACK_BYTES, maskKeyRemainder, mayContinueKey } from "./key-remainder.ts";
 import {
   type Chunks,
   type Cut,
@@ -66,12 +66,20 @@ async function* watched(chunks: AsyncIterable<Buffer>, path: string, work: Work)
   }
 }
 
-async function textOf(data: Buffer, startByte: number, chunks: Chunks): Promise<string> {
-  const text = data.toString();
-  if (startByte === 0 || !mayContinueKey(text)) return text;
-  const from = Math.max(0, startByte - KEY_LOOK_BACK_BYTES);
-  const window = await readWindow(chunks, from);
-  return maskKeyRemainder(window.subarray(0, startByte - from), text);
+/** The page is masked together with what lies around it, so that a cut cannot part a credential from its name. */
+async function maskedText(page: Cut, chunks: Chunks, path: string, masking: Masking): Promise<string> {
+  const { data, startByte, isAtEnd } = page;
+  const from = Math.max(0, startByte - MASK_MARGIN_BYTES);
+  const none = Buffer.alloc(0);
+  const before = from < startByte ? (await readWindow(chunks, from)).subarray(0, startByte - from) : none;
+  const after = isAtEnd ? none : await readWindow(chunks, startByte + data.length);
+  const masker = await masking.forCall();
+  return masker.window(
+    Buffer.concat([before, data, after]),
+    before.length,
+    before.length + data.length,
+    path,
+  );
 }
 
 /** Text has no NUL. Whole lines of it before the first one still make a page of text. */
@@ -88,7 +96,7 @@ function splitAtBinary(cut: Cut): Cut & { isBinary: boolean } {
 export async function readPage(
   file: Pinned,
   request: PageRequest,
-  bookmarks: Bookmarks,
+  { bookmarks, masking }: { bookmarks: Bookmarks; masking: Masking },
   work: Work,
 ): Promise<Page> {
   const { dev, ino, ctimeNs, size } = file.stats;
@@ -125,8 +133,9 @@ export async function readPage(
   const { data, startByte, isAtEnd, isBinary } = splitAtBinary(cut);
   const endByte = startByte + data.length;
   const lines = isBinary ? 0 : countLines(data);
+  const text = await maskedText({ data, startByte, isAtEnd }, chunks, file.realPath, masking);
   const page: Page = {
-    text: isBinary ? data.toString("latin1").replace(/[^ -~]/g, ".") : await textOf(data, startByte, chunks),
+    text: isBinary ? text.replace(/[^ -~]/g, ".") : text,
     encoding: isBinary ? "binary" : isUtf8(data) ? "utf-8" : "other",
     isGzip: source.form === "gzip",
     sizeBytes,

@@ -1,49 +1,74 @@
+import { MASK_MARGIN_BYTES, type Masker } from "../../confine/masking/masking.ts";
+import { hidden, type Span } from "../../confine/masking/spans.ts";
 import type { Pinned } from "../../confine/pin.ts";
-import { characterStart, NEWLINE, nextCharacterStart, passLines } from "../../core/bytes.ts";
+import { characterStart, nextCharacterStart, passLines } from "../../core/bytes.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
 import { oneLine } from "../../core/text.ts";
 import { plainChunks } from "../reading/chunks.ts";
-import { KEY_LOOK_BACK_BYTES, maskKeyRemainder } from "../reading/key-remainder.ts";
 
 export interface Match {
   line: number;
   text: string;
 }
 
-/** As for ripgrep, a file that begins with binary data holds no text. */
-export async function hasText(file: Pinned, needle: Buffer, signal: AbortSignal): Promise<boolean> {
-  let carried: Buffer = Buffer.alloc(0);
-  for await (const chunk of plainChunks(file, 0, signal)) {
-    if (carried.length === 0 && chunk.includes(0)) return false;
-    if (chunk.includes(needle)) return true;
-    const seam = Buffer.concat([carried, chunk.subarray(0, needle.length)]);
-    if (seam.includes(needle)) return true;
-    carried = (chunk.length < needle.length ? seam : chunk).subarray(-needle.length);
-  }
-  return false;
+/** Text within a credential is never found, or a search could spell the credential out letter by letter. */
+export interface Sought {
+  readonly text: string;
+  readonly masker: Masker;
 }
+
+/** How much is searched with one look for credentials. */
+const STRETCH_BYTES = MASK_MARGIN_BYTES;
 
 /** The line around a match, or as much of a long line as fits, with the match in it. */
-function excerpt(data: Buffer, at: number): string {
+function excerpt(text: string, credentials: readonly Span[], at: number): string {
   const { matchLineBytes } = FILE_LIMITS;
-  const lineStart = data.lastIndexOf(NEWLINE, at) + 1;
-  const newline = data.indexOf(NEWLINE, at);
-  const lineEnd = newline < 0 ? data.length : newline;
-  const start = Math.max(lineStart, Math.min(at - matchLineBytes / 2, lineEnd - matchLineBytes));
-  const end = Math.min(lineEnd, start + matchLineBytes);
-  const whole = data.toString("utf8", nextCharacterStart(data, start), characterStart(data, end));
-  const text = maskKeyRemainder(data.subarray(0, start), whole);
-  return `${start > lineStart ? "…" : ""}${oneLine(text.trim().replaceAll("\t", " "))}${end < lineEnd ? "…" : ""}`;
+  const lineStart = text.lastIndexOf("\n", at) + 1;
+  const newline = text.indexOf("\n", at);
+  const lineEnd = newline < 0 ? text.length : newline;
+  const head = Buffer.from(text.slice(Math.max(lineStart, at - matchLineBytes), at));
+  const tail = Buffer.from(text.slice(at, Math.min(lineEnd, at + matchLineBytes)));
+  const headBytes = Math.min(head.length, Math.max(matchLineBytes / 2, matchLineBytes - tail.length));
+  const start = at - head.toString("utf8", nextCharacterStart(head, head.length - headBytes)).length;
+  const end = at + tail.toString("utf8", 0, characterStart(tail, matchLineBytes - headBytes)).length;
+  const shown = hidden(text, credentials, start, end);
+  return `${start > lineStart ? "…" : ""}${oneLine(shown.trim().replaceAll("\t", " "))}${end < lineEnd ? "…" : ""}`;
 }
 
-/** The first `max` lines that hold `needle`, in constant memory however long a line is. */
-export async function matchingLines(
-  file: Pinned,
-  needle: Buffer,
+/** The matches that begin between `from` and `to`, one for each line. `from` is on `line`. */
+function* matchesIn(
+  data: Buffer,
+  from: number,
+  to: number,
+  line: number,
+  sought: Sought,
+  path: string,
+): Generator<Match> {
+  const before = data.toString("utf8", Math.max(0, from - MASK_MARGIN_BYTES), from);
+  const stretch = before + data.toString("utf8", from, to);
+  const text = stretch + data.toString("utf8", to, to + MASK_MARGIN_BYTES);
+  const credentials = sought.masker.find(text, path);
+  let [counted, next] = [before.length, 0];
+  for (let at = text.indexOf(sought.text, counted); at >= 0 && at < stretch.length; ) {
+    while ((credentials[next]?.end ?? text.length) <= at) next++;
+    const isHidden = (credentials[next]?.start ?? text.length) < at + sought.text.length;
+    if (!isHidden) {
+      line += text.slice(counted, at).split("\n").length - 1;
+      counted = at;
+      yield { line, text: excerpt(text, credentials, at) };
+    }
+    const onward = isHidden ? at + 1 : text.indexOf("\n", at);
+    at = onward < 0 ? -1 : text.indexOf(sought.text, onward);
+  }
+}
+
+async function firstMatches(
+  chunks: AsyncIterable<Buffer>,
+  path: string,
+  sought: Sought,
   max: number,
-  signal: AbortSignal,
 ): Promise<Match[]> {
-  const margin = needle.length + FILE_LIMITS.matchLineBytes;
+  const needle = Buffer.from(sought.text);
   const matches: Match[] = [];
   let data: Buffer = Buffer.alloc(0);
   let searched = 0;
@@ -52,22 +77,48 @@ export async function matchingLines(
   function searchUpTo(limit: number): void {
     while (matches.length < max && searched < limit) {
       const at = data.indexOf(needle, searched);
-      const isFound = at >= 0 && at < limit;
-      line += passLines(data.subarray(searched, isFound ? at : limit)).passed;
-      if (isFound && matches.at(-1)?.line !== line) matches.push({ line, text: excerpt(data, at) });
-      const lineEnd = isFound ? data.indexOf(NEWLINE, at) : -1;
-      searched = lineEnd < 0 ? limit : lineEnd;
+      const from = at >= 0 && at < limit ? at : limit;
+      const to = from < limit ? nextCharacterStart(data, Math.min(from + STRETCH_BYTES, limit)) : limit;
+      line += passLines(data.subarray(searched, from)).passed;
+      for (const match of from < to ? matchesIn(data, from, to, line, sought, path) : []) {
+        if (matches.at(-1)?.line !== match.line && matches.push(match) === max) return;
+      }
+      line += passLines(data.subarray(from, to)).passed;
+      searched = to;
     }
   }
 
-  for await (const chunk of plainChunks(file, 0, signal)) {
-    // A margin on both sides of the seam, so that neither a match nor its excerpt is cut there.
-    const dropped = Math.max(0, searched - margin - KEY_LOOK_BACK_BYTES);
-    data = Buffer.concat([data.subarray(dropped), chunk]);
+  for await (const chunk of chunks) {
+    // A margin on both sides of the seam, so that neither a match nor what shows it to be a credential is cut there.
+    const dropped = Math.max(0, searched - MASK_MARGIN_BYTES);
+    data = data.length === 0 ? chunk : Buffer.concat([data.subarray(dropped), chunk]);
     searched -= dropped;
-    searchUpTo(data.length - margin);
+    searchUpTo(data.length - MASK_MARGIN_BYTES);
     if (matches.length === max) break;
   }
   searchUpTo(data.length);
   return matches;
+}
+
+/** The first `max` lines that hold the text, in constant memory however long a line is. */
+export function matchingLines(
+  file: Pinned,
+  sought: Sought,
+  max: number,
+  signal: AbortSignal,
+): Promise<Match[]> {
+  return firstMatches(plainChunks(file, 0, signal), file.realPath, sought, max);
+}
+
+/** As for ripgrep, a file that begins with binary data holds no text. */
+export async function hasText(file: Pinned, sought: Sought, signal: AbortSignal): Promise<boolean> {
+  async function* unlessBinary(): AsyncGenerator<Buffer> {
+    let isFirst = true;
+    for await (const chunk of plainChunks(file, 0, signal)) {
+      if (isFirst && chunk.includes(0)) return;
+      isFirst = false;
+      yield chunk;
+    }
+  }
+  return (await firstMatches(unlessBinary(), file.realPath, sought, 1)).length > 0;
 }

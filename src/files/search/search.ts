@@ -8,7 +8,7 @@ import type { Programs } from "../../core/programs.ts";
 import { oneLine } from "../../core/text.ts";
 import { createPace, type Work } from "../../core/turns.ts";
 import { createCandidates } from "./candidates.ts";
-import { type Match, matchingLines } from "./matches.ts";
+import { type Match, matchingLines, type Sought } from "./matches.ts";
 import { type Coverage, type SearchRequest, walk } from "./walk.ts";
 
 export interface Hit {
@@ -27,11 +27,11 @@ export interface Found extends Coverage {
 /** Quotes a file's first matching lines. Once its time is up, it gives nothing. */
 type Quote = (file: Pinned, max: number) => Promise<Omit<Hit, "path">>;
 
-function createQuoter(contains: string, timeoutMs: number, work: Work): Quote {
+function createQuoter(sought: Sought, timeoutMs: number, work: Work): Quote {
   const signal = AbortSignal.any([work.signal, AbortSignal.timeout(timeoutMs)]);
   return async (file, max) => {
     try {
-      const matches = await matchingLines(file, Buffer.from(contains), max + 1, signal);
+      const matches = await matchingLines(file, sought, max + 1, signal);
       return { matches: matches.slice(0, max), hasMoreMatches: matches.length > max };
     } catch (error) {
       if (!signal.aborted || work.signal.aborted) throw error;
@@ -40,8 +40,8 @@ function createQuoter(contains: string, timeoutMs: number, work: Work): Quote {
   };
 }
 
-async function searchOneFile(file: Pinned, path: string, contains: string, work: Work): Promise<Found> {
-  const quoted = await createQuoter(contains, FILE_LIMITS.searchMs, work)(file, FILE_LIMITS.matchesPerReply);
+async function searchOneFile(file: Pinned, path: string, sought: Sought, work: Work): Promise<Found> {
+  const quoted = await createQuoter(sought, FILE_LIMITS.searchMs, work)(file, FILE_LIMITS.matchesPerReply);
   const hits = quoted.matches?.length ? [{ path: oneLine(path), ...quoted }] : [];
   return {
     total: hits.length,
@@ -66,7 +66,7 @@ async function searchFolder(
   const total = request.contains ? Math.min(ranking.total(), countedMatches) : ranking.total();
   const perFile = Math.max(matchesPerFile, Math.floor(matchesPerReply / total));
   const candidates = createCandidates(boundary, folder);
-  const quote = request.contains ? createQuoter(request.contains, quotingMs, work) : undefined;
+  const quote = request.sought && createQuoter(request.sought, quotingMs, work);
   const pace = createPace(work.signal);
   const hits: Hit[] = [];
   let room = request.replyBytes;
@@ -99,7 +99,7 @@ export async function search(
   if (/[\0\n]/.test(pattern + contains)) {
     throw new UserError("invalid_input", "pattern and contains must each be one line of text.");
   }
-  return start.stats.isFile()
-    ? searchOneFile(start, directory, contains, work)
+  return request.sought && start.stats.isFile()
+    ? searchOneFile(start, directory, request.sought, work)
     : searchFolder(boundary, programs, start, request, work);
 }

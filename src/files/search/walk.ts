@@ -11,7 +11,7 @@ import { createPace, type Work } from "../../core/turns.ts";
 import { count, SECOND_MS } from "../../core/units.ts";
 import { createCandidates } from "./candidates.ts";
 import { matchingLinks, nearestLinks } from "./links.ts";
-import { hasText } from "./matches.ts";
+import { hasText, type Sought } from "./matches.ts";
 
 export interface SearchRequest {
   readonly directory: string;
@@ -19,6 +19,8 @@ export interface SearchRequest {
   readonly pattern?: string;
   /** Exact text. */
   readonly contains?: string;
+  /** The same, with what hides credentials from the search. */
+  readonly sought?: Sought;
   readonly offset: number;
   readonly limit: number;
   /** No more files are quoted than it takes to fill this much of a reply. */
@@ -67,8 +69,7 @@ export async function walk(
   { signal, progress }: Work,
 ): Promise<Coverage & { ranking: Ranking }> {
   const { mounts } = boundary;
-  const { contains } = request;
-  const needle = contains ? Buffer.from(contains) : undefined;
+  const { contains, sought: needle } = request;
   const deadMounts = await deadMountsBelow(boundary, folder.realPath);
   const kernel = mounts.table().all.filter(({ type }) => KERNEL_FILESYSTEM.test(type));
   // Left unread, a closed file cannot tell through the time that a search takes either.

@@ -1,0 +1,90 @@
+import { basename } from "node:path";
+import { captured, type Row, rowsOf, type Span, trimmedSpan } from "./spans.ts";
+import { isHarmless, kindOfName, lookOf } from "./vocabulary.ts";
+
+/**
+ * What a file's name says of its values. In `secrets` every value is one, unless it is plainly a setting.
+ * In `settings`, such as a `.env`, a value runs to the end of its line, and a long random one needs no telling name.
+ */
+export type FileKind = "secrets" | "settings" | "other";
+
+/** The files whose values are learned, so that they can be masked wherever else they turn up. */
+export const CREDENTIAL_FILE_GLOBS: readonly string[] = [
+  "{.env,.env.*,*.env,.envrc,env}",
+  "*{secret,credential,creds,passw,token,apikey,api_key,api-key}*",
+  "{*pass,*.pw,*.pwd,*.psk,*auth,auth.{txt,conf,json},userlist.txt}",
+  "{*compose*.{yml,yaml},wp-config.php,{config,settings,configuration}.php,config.inc.php,local_settings.py}",
+  "{database.yml,application*.properties,appsettings*.json,*msmtprc,redis.conf,grafana.ini,app.ini,gitlab.rb}",
+];
+
+/** A copy holds what its original does. */
+const COPY_SUFFIX = /(?:[.-](?:bak|backup|old|orig|save|new|gz|dpkg-\w+|rpm\w+|\d[\d-]*)|~)+$/;
+const CODE_OR_PROSE =
+  /\.(?:[cm]?[jt]sx?|py|rb|go|rs|java|[ch]|sh|md|rst|html?|log|service|timer|path|socket|pub)$/;
+const SETTINGS = /(?:^|\.)env(?:rc|ironment)?(?:\.|$)|cred(?:ential)?s?\b|secrets?\b|^vault\b/;
+const SECRETS = /(?:^|[._-])(?:secrets|passwords|credentials|tokens|vault)\.(?:ya?ml|json|toml)$/;
+const NAMES_SECRET =
+  /pass(?:w|phrase|\b|_)|secret|token|cred|(?:\b|_)(?:pwd?|psk|auth|(?:api)?key(?:file)?|cookie|salt)(?:\b|_)/;
+/** Their names say "password", and they hold none. */
+const ACCOUNT_LISTS = /\/pam\.d\/|\/etc\/passwd-?$|\/(?:s?bin|proc|sys)\//;
+
+const nameOf = (path: string): string => basename(path).toLowerCase().replace(COPY_SUFFIX, "");
+
+export function kindOfFile(path: string | undefined, text: string): FileKind {
+  const name = nameOf(path ?? "");
+  if (CODE_OR_PROSE.test(name) || name.endsWith(".php")) return "other";
+  // A Kubernetes manifest has its own rule, and its other values are no secrets.
+  if (SECRETS.test(name)) return /^apiVersion:/m.test(text) ? "other" : "secrets";
+  return SETTINGS.test(name) && !/\.ya?ml$/.test(name) ? "settings" : "other";
+}
+
+/** Files with a row for each account, by name, and where a row keeps its password. */
+const TABLES: readonly (readonly [name: RegExp, row: RegExp])[] = [
+  [/sasl|relay_?pass|smtp_?(?:auth|pass)/, /^[^\s#]\S*[ \t]+[^\s:]+:(\S.*)/dg],
+  [/pgpass/, /^(?:[^:#]*:){4}(.+)/dg],
+  [/^userlist/, /^"[^"]*"\s+"(.+?)"/dg],
+  [/ap-secrets$/, /^[^\s#]\S*\s+\S+\s+(?:"([^"]+)"|(\S+))/dg],
+  [/^passwd\.client$|htdigest/, /^[^\s:#]+:[^\s:]+:(.+)/dg],
+  [/^secrets$/, /^(?:\/|https?:)\S*\s+\S+\s+(?:"([^"]+)"|(\S+))/dg],
+  [/passw|secrets$|^users$|cred|auth/, /^[\w.@-]+:(?![\s/])(?:\{[\w.-]+\})?([^\s:]{3,})(?::.*)?$/dg],
+];
+const LONE_SECRET_CHARS = 8192;
+
+/** A file that is one secret, perhaps below a user's name, as OpenVPN wants it. */
+function findLoneSecret(path: string, rows: readonly Row[]): Span[] {
+  const last = rows.at(-1);
+  const isNamed =
+    NAMES_SECRET.test(nameOf(path)) ||
+    /\/\.?(?:secrets?|credentials|creds|tokens|passwords)\/[^/]+$/.test(path);
+  if (!last || rows.length > 2 || last.text.length > LONE_SECRET_CHARS) return [];
+  const value = last.text.trim();
+  const setting = /^(?:export )?["']?([\w.-]+)["']?(?: *=(?!=*$)|: )/.exec(value)?.[1];
+  const isStructured =
+    (setting !== undefined && lookOf(setting) !== "random") || /^(?:[[{<].*[\]}>]$|-----)|[;{}]$/.test(value);
+  if (!isNamed || isStructured || isHarmless(value)) return [];
+  const isPhrase = /\s/.test(value);
+  if (isPhrase && (!/pass|secret/.test(nameOf(path)) || /\.(?:conf|cfg|ya?ml)$/.test(path))) return [];
+  const stem = nameOf(path).replace(/\.txt$/, "");
+  if (kindOfName(stem) === "harmless" && !/file$/.test(stem) && lookOf(value) !== "random") return [];
+  return rows
+    .filter(
+      (row) =>
+        row === last ||
+        (!/\s/.test(row.text.trim()) && row.text.length >= 16 && lookOf(row.text) === "random"),
+    )
+    .map(trimmedSpan);
+}
+
+/** The credentials that only the file's name gives away. */
+export function findByFileName(path: string, text: string): Span[] {
+  const name = nameOf(path);
+  if (CODE_OR_PROSE.test(name) || ACCOUNT_LISTS.test(path)) return [];
+  const tables = TABLES.filter(([pattern]) => pattern.test(name));
+  if (tables.length === 0 && text.length > 2 * LONE_SECRET_CHARS) return [];
+  const rows = [...rowsOf(text)].filter((row) => !/^\s*(?:#(?:\s|$)|$)/.test(row.text));
+  for (const [, pattern] of tables) {
+    const spans = rows.flatMap((row) => captured(row.text, pattern, row.start));
+    if (spans.length > 0) return spans.filter(({ start, end }) => !isHarmless(text.slice(start, end)));
+  }
+  return findLoneSecret(path, rows);
+}

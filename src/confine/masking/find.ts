@@ -1,0 +1,30 @@
+import { MASK } from "../../core/text.ts";
+import { findAssigned, findInSecretObjects } from "./assignments.ts";
+import { findByFileName, kindOfFile } from "./file-kinds.ts";
+import type { KnownFinder } from "./known-values.ts";
+import { findPrivateKeys } from "./private-keys.ts";
+import { findShaped } from "./shapes.ts";
+import { captured, merged, type Span } from "./spans.ts";
+
+const MASKS = /(\[hostlamp:masked\])/dg;
+
+/**
+ * Where the credentials in a text are, in order. `path` names the file that it is from, which can only add to them.
+ * A mask that is there already counts as one, so that masking twice changes nothing more.
+ */
+export function findCredentials(text: string, path?: string, findKnown?: KnownFinder): Span[] {
+  const kind = kindOfFile(path, text);
+  const spans = [
+    ...findAssigned(text, "other"),
+    ...(kind === "other" ? [] : findAssigned(text, kind)),
+    ...findInSecretObjects(text),
+    ...findShaped(text),
+    ...findPrivateKeys(text),
+    ...(path ? findByFileName(path, text) : []),
+    ...(findKnown?.(text) ?? []),
+  ];
+  if (!text.includes(MASK)) return merged(spans);
+  const overlapsMask = ({ start, end }: Span): boolean =>
+    text.slice(Math.max(0, start - MASK.length + 1), end + MASK.length - 1).includes(MASK);
+  return merged([...spans.filter((span) => !overlapsMask(span)), ...captured(text, MASKS)]);
+}
