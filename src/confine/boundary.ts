@@ -5,11 +5,13 @@ import { once } from "../core/once.ts";
 import { isWithin } from "../core/paths.ts";
 import type { Programs } from "../core/programs.ts";
 import type { State } from "../state/state.ts";
+import type { Wanted } from "./discovery/walk.ts";
 import { entryAt, isSameInode, realLocation, targetAt } from "./entries.ts";
 import { createMounts, isDeadMount, type Mounts } from "./mounts.ts";
 import { type Judge, type Pinned, pinIfOpen, refusal } from "./pin.ts";
 import type { Alarm } from "./protected/alarm.ts";
 import { createProtections, type Protecting, type Protection } from "./protected/protections.ts";
+import type { Intent } from "./secrets/finder.ts";
 import { createSecrets } from "./secrets/secrets.ts";
 
 /** Where a path leads, or would lead if it existed. */
@@ -59,7 +61,12 @@ export interface Boundary {
   /** Like `protectedPaths`, but first searches for the names that are not known. */
   traceProtected(): Promise<string[]>;
   /** Every present name of the secret files and folders, for the kernel's rules. Throws if one cannot be found. */
-  secretPaths(): Promise<string[]>;
+  secretPaths(intent?: Intent): Promise<string[]>;
+  /**
+   * Has the walk that finds the secrets look for these files too. The function returned gives their real paths as
+   * of now, unjudged, and is cheap to repeat.
+   */
+  findFiles(isWanted: (name: string, folder: string) => boolean): () => Promise<string[]>;
   close(): void;
 }
 
@@ -97,7 +104,18 @@ export function createBoundary({ config, state, programs }: BoundaryOptions): Bo
   const roots = config.root.map(realRoot);
   const mounts = createMounts(programs);
   const protections = createProtections(config, state, programs, mounts);
-  const secrets = once(() => createSecrets(config, programs, mounts));
+  const secrets = once(() => createSecrets(config, mounts));
+  const kinds: Wanted[] = [];
+  const finder = once(async () =>
+    (await import("./secrets/finder.ts")).createFinder({
+      config,
+      roots,
+      programs,
+      mounts,
+      secrets: secrets(),
+      kinds,
+    }),
+  );
 
   function judgeBelow(folder: string): Judge {
     const trails = protections.trailsNear(folder);
@@ -159,7 +177,18 @@ export function createBoundary({ config, state, programs }: BoundaryOptions): Bo
     watchProtected: protections.watch,
     protectedPaths: protections.paths,
     traceProtected: protections.trace,
-    secretPaths: () => secrets().allNames(),
-    close: protections.close,
+    secretPaths: async (intent) => (await finder()).secretPaths(intent),
+    findFiles(isWanted) {
+      const kind: Wanted = ({ name, folder, isFolder }) => !isFolder && isWanted(name, folder);
+      kinds.push(kind);
+      return async () => (await finder()).walk.find(kind);
+    },
+    close() {
+      protections.close();
+      void finder.peek()?.then(
+        ({ walk }) => walk.close(),
+        () => undefined,
+      );
+    },
   };
 }

@@ -1,5 +1,6 @@
 import { type BigIntStats, constants, lstatSync, opendirSync, readlinkSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { nameBytes } from "../core/file-names.ts";
 
 export interface Located {
   readonly path: string;
@@ -49,6 +50,11 @@ export function entryAt(path: string | Buffer): BigIntStats | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** A name that is not UTF-8 is known by its escaped form, unless a file really has that name. */
+export function onDisk(path: string): string | Buffer {
+  return path.includes("\\") && !entryAt(path) && entryAt(nameBytes(path)) ? nameBytes(path) : path;
 }
 
 /** Like `entryAt`, for what the entry leads to. */
@@ -108,9 +114,9 @@ export function isSameInode(a: FileIdentity | undefined, b: FileIdentity | undef
 }
 
 // File times come from a clock that lags by up to one tick.
-const CLOCK_TICK_MS = 20;
+export const CLOCK_TICK_MS = 20;
 
-/** For a file that is not held open: its inode number may be reused, and its device renumbered at boot. */
+/** Compares files that are not held open, whose inode number may have been reused or device renumbered at boot. */
 export function isSameFile(known: FileIdentity, other: FileIdentity | undefined): boolean {
   if (known.ino !== other?.ino) return false;
   return known.birthtimeNs && other.birthtimeNs && areBirthTimesReal()

@@ -100,7 +100,7 @@ export function createSandbox(
     const berth = takeBerth();
     const { launcher, scratch } = berth;
     try {
-      const view = await readOnlyView(boundary, abi);
+      const view = await readOnlyView(boundary, abi, { command, cwd });
       if (isClosed) throw new UserError("cancelled", "hostlamp is shutting down.");
       // Ends a spinning command even if hostlamp is killed first.
       const cpuSeconds = Math.ceil(timeoutSeconds + 1) * availableParallelism();

@@ -10,6 +10,7 @@ import type { Fence } from "../kernel/landlock.ts";
 import { realPaths } from "../kernel/paths.ts";
 import { CHANNEL_FD, type Start, type View } from "../launcher/job.ts";
 import { launcherStart, sendJob, unconfinable } from "../launcher/launch.ts";
+import type { Intent } from "../secrets/finder.ts";
 
 const ATTEMPTS = 5;
 
@@ -39,8 +40,8 @@ export async function protectedFiles(boundary: Boundary): Promise<Required<Fence
 }
 
 /** The host, or its roots, less every secret and protected file. */
-export async function readOnlyView(boundary: Boundary, abi: number): Promise<View> {
-  const secrets = await boundary.secretPaths();
+export async function readOnlyView(boundary: Boundary, abi: number, intent?: Intent): Promise<View> {
+  const secrets = await boundary.secretPaths(intent);
   const { paths, inodes } = await protectedFiles(boundary);
   return { abi, roots: boundary.roots, closed: { paths: [...secrets, ...paths], inodes }, canaries: paths };
 }

@@ -1,4 +1,5 @@
 import { closeSync, constants, type Dirent, fstatSync, openSync, readdirSync } from "node:fs";
+import { nameBytes } from "../../core/file-names.ts";
 import { isWithin } from "../../core/paths.ts";
 import { O_PATH } from "./fcntl.ts";
 import type { Libc } from "./libc.ts";
@@ -103,7 +104,11 @@ export function createRuleset(libc: Libc, abi: number, wanted: number, isScoped 
   }
 
   function grantAround(tops: readonly string[], fence: Fence, access: number): void {
-    const closed = new Set(fence.paths.map(asBytes));
+    // A name that is not UTF-8 arrives with escapes.
+    const unescaped = fence.paths
+      .filter((path) => path.includes("\\x"))
+      .map((path) => nameBytes(path).toString("latin1"));
+    const closed = new Set([...fence.paths.map(asBytes), ...unescaped]);
     const ancestors = new Set(ancestorsOf([...closed]));
     const visit = (path: string, isFolder = false): void => {
       if (closed.has(path)) return;

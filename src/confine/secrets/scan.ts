@@ -1,8 +1,8 @@
 import { dirname, join } from "node:path";
 import type { Config } from "../../config/config.ts";
-import { readAccountFile } from "../../core/accounts.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
 import { packagePath } from "../../core/package.ts";
+import { accountHomes } from "../discovery/places.ts";
 import { entryAt, type Located, realLocation, someMembers, someNames } from "../entries.ts";
 import { type PatternTree, PUBLIC_SSH_FILE, type SecretPatterns } from "./table.ts";
 
@@ -14,9 +14,6 @@ export interface SecretScan {
   /** Places that could hold secrets but were off limits. */
   readonly unvisited: string[];
 }
-
-// System accounts have these for a home. They are large, and nobody keeps anything there.
-const NOT_A_HOME = /^\/(?:(?:usr\/)?s?bin|dev|proc)?$/;
 
 /** `npm start` reads the .env of the checkout, whichever way this process was started. */
 export function ownSecrets(config: Config): string[] {
@@ -77,7 +74,6 @@ export function scanSecrets(
     const names = isOffLimits(real(folder)) ? [] : someNames(folder, FILE_LIMITS.secretFolderEntries);
     return (names ?? []).map((name) => join(folder, name));
   };
-  const accountHomes = readAccountFile("passwd").map((fields) => fields[5] ?? "");
   // Another system's tree, as a container sees its host at /host. Deeper ones are containers' own, and too many.
   const trees = mountPoints.filter(
     (path) =>
@@ -87,9 +83,7 @@ export function scanSecrets(
       entryAt(`${path}/etc/passwd`),
   );
   const treeHomes = trees.flatMap((tree) => [`${tree}/root`, ...inside(`${tree}/home`)]);
-  const homes = [...accountHomes, ...treeHomes, ...inside("/home"), ...inside("/Users")].filter(
-    (home) => home.startsWith("/") && !NOT_A_HOME.test(home),
-  );
+  const homes = [...accountHomes(), ...treeHomes, ...inside("/home"), ...inside("/Users")];
 
   for (const tree of ["/", ...trees]) visit(tree, patterns.system);
   // Clients keep a project's MCP settings in its folder, as they keep the user's in the home.

@@ -1,19 +1,20 @@
 import { dirname } from "node:path";
 import type { Config } from "../../config/config.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
-import { once } from "../../core/once.ts";
 import { isWithin } from "../../core/paths.ts";
-import type { Programs } from "../../core/programs.ts";
 import { type FileIdentity, isSameFile, mayBeLinkedSince } from "../entries.ts";
 import type { Mounts } from "../mounts.ts";
 import { ownSecrets, type SecretScan, scanSecrets } from "./scan.ts";
 import { compileSecrets } from "./table.ts";
 
+/** Tells a secret by its path or its inode. One that is told by its content is left to `isPrivateKey`. */
 export interface Secrets {
+  /** Whether the table names the path. It touches no file. */
+  isInTable(path: string): boolean;
   hasPath(realPath: string): boolean;
   hasFile(identity: FileIdentity): boolean;
   knownPaths(): readonly string[];
-  allNames(): Promise<string[]>;
+  scan(isOffLimits: (path: string) => boolean): SecretScan;
 }
 
 interface Known {
@@ -24,7 +25,7 @@ interface Known {
   readonly byInode: ReadonlyMap<bigint, FileIdentity[]>;
 }
 
-export function createSecrets(config: Config, programs: Programs, mounts: Mounts): Secrets {
+export function createSecrets(config: Config, mounts: Mounts): Secrets {
   const patterns = compileSecrets();
   const configHome = mounts.locate(dirname(config.configDir));
   const scan = (isOffLimits: (path: string) => boolean): SecretScan =>
@@ -35,9 +36,6 @@ export function createSecrets(config: Config, programs: Programs, mounts: Mounts
       isOffLimits,
     );
   let known: Known | undefined;
-  const loadNames = once(async () =>
-    (await import("./names.ts")).createSecretNames({ config, programs, mounts, scan }),
-  );
 
   function rescan(): Known {
     const scannedAtMs = Date.now();
@@ -58,6 +56,7 @@ export function createSecrets(config: Config, programs: Programs, mounts: Mounts
   }
 
   return {
+    isInTable: patterns.matches,
     hasPath: (path) =>
       patterns.matches(path) ||
       (isWithin(path, configHome) && patterns.matches(`/.config${path.slice(configHome.length)}`)) ||
@@ -67,6 +66,6 @@ export function createSecrets(config: Config, programs: Programs, mounts: Mounts
       return byInode.get(identity.ino)?.some((secret) => isSameFile(secret, identity)) ?? false;
     },
     knownPaths: () => recent().paths,
-    allNames: async () => (await loadNames())(),
+    scan,
   };
 }

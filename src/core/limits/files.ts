@@ -63,10 +63,26 @@ export const FILE_LIMITS = {
   secretScanMs: 2 * SECOND_MS,
   /** How much of a PEM file is examined for a private key. */
   keyFileBytes: 64 * KIB,
-  /** How often the usual places are searched for private keys, to close them to commands. */
-  keySweepMs: 30 * SECOND_MS,
-  /** How long one such search may take. */
-  keySweepRunMs: 2 * SECOND_MS,
+  /** How many levels below `/` secrets are looked for, outside the places that are searched to any depth. */
+  discoveryDepth: 4,
+  /** How long calls wait for that search when it begins. It then goes on in the background. */
+  discoveryWaitMs: SECOND_MS,
+  /** How long a command waits for the search of the folders that it names. */
+  discoveryNamedMs: 10 * SECOND_MS,
+  /** How often new files are looked at between calls. */
+  discoveryIdleMs: 2 * SECOND_MS,
+  /** Paths in a command that are examined before it runs. */
+  namedPaths: 200,
+  /** The nearest entries of each folder among them, which are opened whatever their names. */
+  namedEntries: 1000,
+  /** Folders that the kernel watches for new secrets. */
+  watchedFolders: 32_768,
+  /** No more is taken of the account's inotify watches than leaves room for this many processes. */
+  watchSharers: 8,
+  /** Further folders, which are checked for changes in turn. */
+  polledFolders: 250_000,
+  /** Those that are checked before each command, besides all that it names. */
+  foldersPolledAtOnce: 2000,
   /** How long to search for a closed file's unknown names before refusing commands. */
   traceMs: 15 * SECOND_MS,
   /** How long to search for the earlier version of a protected file that was replaced while hostlamp was not running. */

@@ -1,6 +1,7 @@
 import { constants, lstatSync, realpathSync, rmdirSync, rmSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { onDisk } from "../../confine/entries.ts";
 import { messageOf, UserError } from "../../core/errors.ts";
 import { CHANGE_LIMITS } from "../../core/limits/changes.ts";
 import { oneLine } from "../../core/text.ts";
@@ -9,7 +10,7 @@ import { applyAttributes } from "./attributes.ts";
 import { digestOf } from "./bytes.ts";
 import type { ChangeRecord, Entry, History } from "./history.ts";
 import { isHalfWritten, rewrite } from "./in-place.ts";
-import { onDisk, statIfAny } from "./target.ts";
+import { statIfAny } from "./target.ts";
 
 const { O_RDONLY, O_RDWR, O_NOFOLLOW, O_NONBLOCK } = constants;
 

@@ -1,10 +1,9 @@
 import { accessSync, type BigIntStats, constants, lstatSync, statSync } from "node:fs";
 import { readFile, statfs } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { entryAt, isSameInode, realLocation } from "../../confine/entries.ts";
+import { isSameInode, onDisk, realLocation } from "../../confine/entries.ts";
 import { type Pinned, refusal, using } from "../../confine/pin.ts";
 import { errnoOf, explainSystemError, outdatedPlan, UserError, unlessMissing } from "../../core/errors.ts";
-import { nameBytes } from "../../core/file-names.ts";
 import { CHANGE_LIMITS } from "../../core/limits/changes.ts";
 import { oneLine } from "../../core/text.ts";
 import { bytes } from "../../core/units.ts";
@@ -34,11 +33,6 @@ export type Target = ExistingTarget | NewTarget;
 const IMMUTABLE_OR_APPEND_ONLY = 0x10 | 0x20;
 const SET_ID_BITS = 0o6000n;
 const NAME_BYTES = 255;
-
-/** A name that is not UTF-8 is known by its escaped form, unless a file really has that name. */
-export function onDisk(path: string): string | Buffer {
-  return path.includes("\\") && !entryAt(path) && entryAt(nameBytes(path)) ? nameBytes(path) : path;
-}
 
 export function statIfAny(path: string, stat: typeof lstatSync = statSync): BigIntStats | undefined {
   return unlessMissing(() => stat(onDisk(path), { bigint: true }));

@@ -1,12 +1,13 @@
 import { accessSync, constants } from "node:fs";
 import { dirname } from "node:path";
+import { onDisk } from "../../confine/entries.ts";
 import { UserError } from "../../core/errors.ts";
 import { CHANGE_LIMITS } from "../../core/limits/changes.ts";
 import { oneLine, shortLine } from "../../core/text.ts";
 import { digestOf } from "./bytes.ts";
 import type { KeptChange } from "./history.ts";
 import { valueToRestore } from "./kernel-setting.ts";
-import { onDisk, type Target } from "./target.ts";
+import type { Target } from "./target.ts";
 
 /** Undos are passed over, so that undoing again and again walks back through the history. */
 const stands = (change: KeptChange): boolean => !change.undoes && !change.undoneBy;

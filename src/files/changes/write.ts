@@ -11,6 +11,7 @@ import {
 } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { onDisk } from "../../confine/entries.ts";
 import { using } from "../../confine/pin.ts";
 import { errnoOf, outdatedPlan, UserError } from "../../core/errors.ts";
 import { parseMounts } from "../../core/mountinfo.ts";
@@ -21,7 +22,7 @@ import type { Files, Pinned } from "../files.ts";
 import { type Attributes, applyAttributes } from "./attributes.ts";
 import { rewrite } from "./in-place.ts";
 import { hasWriter, IS_LINUX, inodeFlags } from "./syscalls.ts";
-import { type ExistingTarget, type NewTarget, onDisk, requireUnchanged, statIfAny } from "./target.ts";
+import { type ExistingTarget, type NewTarget, requireUnchanged, statIfAny } from "./target.ts";
 
 export interface Writing {
   readonly content: Buffer;

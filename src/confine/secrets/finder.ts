@@ -1,0 +1,181 @@
+/** File tools judge each file as they open it. The kernel's rules for a command need every secret's name beforehand. */
+import { accessSync, constants } from "node:fs";
+import { relative } from "node:path";
+import type { Config } from "../../config/config.ts";
+import { UserError } from "../../core/errors.ts";
+import { FILE_LIMITS } from "../../core/limits/files.ts";
+import { isWithin } from "../../core/paths.ts";
+import type { Programs } from "../../core/programs.ts";
+import { oneLine } from "../../core/text.ts";
+import { createPace } from "../../core/turns.ts";
+import { createFolderWatch } from "../discovery/folder-watch.ts";
+import { isKernelView, pathsNamedIn, usualPlaces } from "../discovery/places.ts";
+import { createWalk, pathOf, type Walk, type Wanted } from "../discovery/walk.ts";
+import { entryAt, isSameFile, type Located, onDisk, realLocation, someMembers } from "../entries.ts";
+import { countLinks, createNameFinder } from "../hard-links.ts";
+import { tryLibc } from "../kernel/libc.ts";
+import type { MountTracker } from "../mounts.ts";
+import { isPrivateKey, pin, requireKind } from "../pin.ts";
+import type { SecretScan } from "./scan.ts";
+import type { Secrets } from "./secrets.ts";
+
+/** A command that is about to run. */
+export interface Intent {
+  readonly command: string;
+  readonly cwd: string;
+}
+
+export interface FinderOptions {
+  readonly config: Config;
+  readonly roots: readonly string[];
+  readonly programs: Programs;
+  readonly mounts: MountTracker;
+  readonly secrets: Secrets;
+  /** What else the walk is to look for. */
+  readonly kinds: readonly Wanted[];
+}
+
+export interface Finder {
+  readonly walk: Walk;
+  secretPaths(intent?: Intent): Promise<string[]>;
+}
+
+// Opening every file of a host would take minutes, so the walk opens those whose name or folder suggests a key.
+const KEY_HINT =
+  /key|priv|secret|cert|ssl|tls|pki|ssh|vpn|rsa|ecdsa|ed25519|(?:^|\/)id_|\.(?:pem|crt|ppk|p8|asc)\b/i;
+const CODE_OR_MEDIA =
+  /\.(?:[cm]?[jt]sx?|py|rb|go|rs|php|java|class|[ch](?:pp)?|s?o|html?|css|md|png|jpe?g|svg|gz)$/i;
+/** A key's hard links are searched for this far below /etc, the home and the starting folder. Backups have many. */
+const LINKED_KEY_DEPTH = 4;
+
+function isReadable(path: string): boolean {
+  try {
+    accessSync(path, constants.R_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function holdsKey(path: string): boolean {
+  try {
+    const file = pin(path, false, ({ stats }) => requireKind(path, stats, "file"));
+    try {
+      return isPrivateKey(file);
+    } finally {
+      file.close();
+    }
+  } catch {
+    // What this account cannot read, its commands cannot read either.
+    return false;
+  }
+}
+
+function located(path: string): Located[] {
+  const stats = entryAt(onDisk(path));
+  return stats?.isFile() || stats?.isDirectory() ? [{ path, stats }] : [];
+}
+
+export function createFinder({ config, roots, programs, mounts, secrets, kinds }: FinderOptions): Finder {
+  const findNames = createNameFinder(config, programs, mounts);
+  const searches = new Map<bigint, { nlink: bigint; names: string[] }>();
+
+  const isSecret: Wanted = (entry) => {
+    const path = pathOf(entry);
+    if (secrets.isInTable(path)) return true;
+    if (entry.isFolder || !KEY_HINT.test(path.slice(entry.folder.lastIndexOf("/")))) return false;
+    return !CODE_OR_MEDIA.test(entry.name) && !mounts.table().remoteOf(path) && holdsKey(path);
+  };
+  const walk = createWalk({
+    tops: roots.length > 0 ? roots : ["/"],
+    places: [...roots, ...usualPlaces(config).map(mounts.locate)],
+    kinds: [isSecret, ...kinds],
+    mounts,
+    watch: createFolderWatch(tryLibc()),
+  });
+
+  /** The table at its own places, which unlike the walk follows links and enters remote mounts that answer. */
+  async function scanLiveMounts(): Promise<SecretScan> {
+    const { remoteOf } = mounts.table(0);
+    const local = secrets.scan((path) => remoteOf(path) !== undefined);
+    if (local.unvisited.length === 0) return local;
+    const needed = [...new Set(local.unvisited.map(remoteOf))];
+    const answers = await Promise.all(needed.map((mountPoint) => mounts.answers(mountPoint as string)));
+    const alive = new Set([undefined, ...needed.filter((_, index) => answers[index])]);
+    return secrets.scan((path) => !alive.has(remoteOf(path)));
+  }
+
+  /** Judges what a command names as the file tools would, wherever it is: each file, and each folder's nearest entries. */
+  async function examine({ command, cwd }: Intent): Promise<{ closed: string[]; folders: string[] }> {
+    const table = mounts.table();
+    const pace = createPace();
+    const [closed, folders]: [string[], string[]] = [[], []];
+    for (const path of pathsNamedIn(command, cwd, config.home)) {
+      const [named] = (await mounts.canReach(path)) ? located(realLocation(path)) : [];
+      if (!named || isKernelView(named.path, table)) continue;
+      if (secrets.isInTable(path)) closed.push(named.path);
+      const isOffLimits = (member: string): boolean =>
+        table.remoteOf(member) !== table.remoteOf(named.path) || isKernelView(member, table);
+      const isNewFolder = named.stats.isDirectory() && !folders.includes(named.path);
+      if (isNewFolder) folders.push(named.path);
+      const members = isNewFolder ? someMembers(named.path, FILE_LIMITS.namedEntries, isOffLimits) : [];
+      for (const entry of [named, ...members]) {
+        if (secrets.isInTable(entry.path) || (entry.stats.isFile() && holdsKey(entry.path)))
+          closed.push(entry.path);
+        await pace();
+      }
+    }
+    return { closed, folders };
+  }
+
+  async function hardLinks(files: readonly Located[]): Promise<string[]> {
+    const linked = files.filter(({ path, stats }) => stats.isFile() && stats.nlink > 1n && isReadable(path));
+    const unknown = linked.filter(({ stats }) => {
+      const known = searches.get(stats.ino);
+      if (known)
+        return known.nlink !== stats.nlink || !known.names.every((name) => isSameFile(stats, entryAt(name)));
+      const names = linked.filter((other) => isSameFile(stats, other.stats)).map(({ path }) => path);
+      return countLinks(names, mounts) < stats.nlink;
+    });
+    const sought = unknown.map(({ path, stats }) => ({ identity: stats, near: path }));
+    const { names, isComplete } = sought.length
+      ? await findNames(sought, FILE_LIMITS.traceMs)
+      : { names: [], isComplete: true };
+    unknown.forEach(({ path, stats }, index) => {
+      const found = names[index] ?? [];
+      if (!isComplete && countLinks(found, mounts) < stats.nlink) {
+        throw new UserError(
+          "forbidden",
+          `The secret file ${oneLine(path)} has a hard link that hostlamp cannot find, so commands could read it. Remove the link, or replace the file with a copy of itself.`,
+        );
+      }
+      searches.set(stats.ino, { nlink: stats.nlink, names: found });
+    });
+    return linked.flatMap(({ stats }) => searches.get(stats.ino)?.names ?? []);
+  }
+
+  function isKeyInUse({ path }: Located): boolean {
+    const isNear = (folder: string): boolean =>
+      isWithin(path, folder) && relative(folder, path).split("/").length <= LINKED_KEY_DEPTH;
+    return !secrets.isInTable(path) && ["/etc", config.cwd, config.home].some(isNear);
+  }
+
+  async function secretPaths(intent?: Intent): Promise<string[]> {
+    if (intent) walk.include(intent.cwd);
+    const named = intent ? await examine(intent) : { closed: [], folders: [] };
+    const walked = (await walk.find(isSecret, named.folders))
+      .flatMap(located)
+      .filter(({ path }) => secrets.isInTable(path) || holdsKey(path));
+    const { paths, files, unvisited } = await scanLiveMounts();
+    const names = [
+      ...paths,
+      ...unvisited,
+      ...walked.map(({ path }) => path),
+      ...named.closed,
+      ...(await hardLinks([...files, ...walked.filter(isKeyInUse)])),
+    ];
+    return [...new Set([...names, ...names.flatMap(mounts.table().exposuresOf)])];
+  }
+
+  return { walk, secretPaths };
+}
