@@ -1,3 +1,4 @@
+import { mask } from "../confine/masking/masking.ts";
 import { DIAGNOSIS_LIMITS } from "../core/limits/diagnosis.ts";
 import { oneLine, shorten } from "../core/text.ts";
 import type { Host } from "../host/host.ts";
@@ -18,9 +19,9 @@ export function top<T>(items: Iterable<T>, measure: (item: T) => number, howMany
     .slice(0, howMany);
 }
 
-/** Text from the host as one short line. It is cut between words: half a credential would escape masking. */
+/** Text from the host as one short line. It is masked first, and cut between words so that a learned value stays whole. */
 export function tidy(text: string): string {
-  const line = oneLine(text);
+  const line = oneLine(mask(text));
   const short = shorten(line, DIAGNOSIS_LIMITS.evidenceChars);
   return short === line ? line : short.replace(/(?<=^|[\s,{])[^\s,{]*…$/, "…");
 }

@@ -42,11 +42,12 @@ export function createGateway({ config, tools, hostRoot, onAudit, onError }: Gat
   const state = createState(config.stateDir);
   const programs = createPrograms(config.env);
   const boundary = createBoundary({ config, state, programs });
-  const shell = createShell({ config, state, boundary, programs });
   const files = createFiles({ config, boundary, programs });
+  const { masking } = files;
+  const shell = createShell({ config, state, boundary, programs, masking });
   const changes = createChanges({ state, files, programs });
-  const host = createHost({ config, programs, root: hostRoot });
-  const services: Services = { host, files, masking: files.masking, changes, programs, shell };
+  const host = createHost({ config, programs, masking, root: hostRoot });
+  const services: Services = { host, files, masking, changes, programs, shell };
 
   const fleet = createFleet(config, programs);
   const registry = createRegistry(tools, config, services);

@@ -1,6 +1,7 @@
 import { closeSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import type { Config } from "../config/config.ts";
+import { createMasker, type Masker, type Masking } from "../confine/masking/masking.ts";
 import { UserError } from "../core/errors.ts";
 import type { Programs, RunOptions } from "../core/programs.ts";
 import { shortLine } from "../core/text.ts";
@@ -10,6 +11,8 @@ import type { Files } from "../files/files.ts";
 export interface HostOptions {
   readonly config: Config;
   readonly programs: Programs;
+  /** Without it, command lines are masked by their form alone. */
+  readonly masking?: Masking;
   /** Where the host's `/` is. Tests point it at a tree of fixtures. */
   readonly root?: string;
   readonly platform?: NodeJS.Platform;
@@ -23,6 +26,8 @@ export interface Host {
   readonly config: Config;
   readonly programs: Programs;
   readonly platform: NodeJS.Platform;
+  /** For text that is searched or shortened before it is returned. */
+  masker(): Promise<Masker>;
   /** The path by which this process reaches the host's `path`. */
   locate(path: string): string;
   read(path: string): string | undefined;
@@ -41,7 +46,13 @@ export interface Host {
 
 const SHORT_FILE_BYTES = 2048;
 
-export function createHost({ config, programs, root = "", platform = process.platform }: HostOptions): Host {
+export function createHost({
+  config,
+  programs,
+  masking,
+  root = "",
+  platform = process.platform,
+}: HostOptions): Host {
   const locate = (path: string): string => root + path;
   const attempt =
     <T>(action: (located: string) => T) =>
@@ -59,6 +70,7 @@ export function createHost({ config, programs, root = "", platform = process.pla
     config,
     programs,
     platform,
+    masker: async () => masking?.forCall() ?? createMasker(),
     locate,
     read: attempt((path) => readFileSync(path, "utf8")),
     readShort: attempt((path) => {

@@ -1,3 +1,4 @@
+import type { KnownValue } from "../confine/masking/known-values.ts";
 import type { TimeWindow } from "../core/moment.ts";
 import type { Programs } from "../core/programs.ts";
 import type { Files } from "../files/files.ts";
@@ -11,6 +12,8 @@ export interface Question extends TimeWindow {
   readonly match?: string;
   readonly mode: "summary" | "lines";
   readonly limit: number;
+  /** The credentials that were learned from the host's files. */
+  readonly known?: readonly KnownValue[];
 }
 
 export interface Line extends Pick<LogEntry, "timeMs" | "priority"> {

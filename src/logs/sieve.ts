@@ -1,6 +1,8 @@
+import { createMasker, type Masker } from "../confine/masking/masking.ts";
 import { LOG_LIMITS } from "../core/limits/logs.ts";
+import { MASK } from "../core/text.ts";
 import type { Collector } from "./collector.ts";
-import { type LogEntry, PRIORITY } from "./entry.ts";
+import { detached, type LogEntry, PRIORITY } from "./entry.ts";
 import { signsOfPriority } from "./format/signs.ts";
 import { abridge, continues, isTraceLine } from "./format/traces.ts";
 import { compileMatch, type Matcher } from "./match.ts";
@@ -20,6 +22,9 @@ export class Sieve {
   readonly #question: Question;
   readonly #collector: Collector;
   readonly #matcher: Matcher | undefined;
+  readonly #masker: Masker;
+  /** Matched text that a line has shown openly, and so is no credential. It spares most lines the masking. */
+  readonly #seenUnmasked = new Set<string>();
   #opening: Opening | undefined;
   #text = "";
   #lastLine = "";
@@ -31,6 +36,26 @@ export class Sieve {
     this.#question = question;
     this.#collector = collector;
     this.#matcher = question.match === undefined ? undefined : compileMatch(question.match);
+    this.#masker = createMasker(question.known);
+  }
+
+  /** Text within a credential never matches, or a query could spell the credential out letter by letter. */
+  #matches(line: string): boolean {
+    if (!this.#matcher) return true;
+    if (!this.#matcher.test(line)) return false;
+    const hit = this.#matcher.hitIn?.(line) ?? "";
+    if (this.#seenUnmasked.has(hit)) return true;
+    const shown = this.#masker.text(line).replaceAll(MASK, "\0");
+    if (hit && shown.includes(hit) && this.#seenUnmasked.size < LOG_LIMITS.results)
+      this.#seenUnmasked.add(detached(hit));
+    return this.#matcher.test(shown);
+  }
+
+  /** What is cut is masked first. The rest is masked once it is known to be returned. */
+  #abridged(): string {
+    const { entryChars } = LOG_LIMITS;
+    if (this.#text.length <= entryChars) return this.#text;
+    return abridge(this.#masker.text(abridge(this.#text, 2 * entryChars)), entryChars);
   }
 
   /** Patterns of which one occurs in every entry that is wanted. None if the question allows no such shortcut. */
@@ -57,7 +82,7 @@ export class Sieve {
     this.#lastLine = line;
     this.#isInTrace = !opening.isStamped && isTraceLine(line);
     this.#isCandidate = priority <= this.#question.priority && !isTooEarly && !isTooLate;
-    this.#isMatched = this.#isCandidate && (this.#matcher?.test(line) ?? true);
+    this.#isMatched = this.#isCandidate && this.#matches(line);
   }
 
   /** Adds a line to the open entry if it belongs there. */
@@ -70,16 +95,15 @@ export class Sieve {
     this.#isInTrace ||= isTraceLine(line);
     this.#lastLine = line;
     if (!this.#isCandidate) return true;
-    this.#isMatched ||= this.#matcher?.test(line) ?? true;
+    this.#isMatched ||= this.#matches(line);
     this.#text += `\n${line}`;
-    if (this.#text.length > 2 * LOG_LIMITS.entryChars)
-      this.#text = abridge(this.#text, LOG_LIMITS.entryChars);
+    if (this.#text.length > 2 * LOG_LIMITS.entryChars) this.#text = this.#abridged();
     return true;
   }
 
   close(): void {
     if (this.#opening && this.#isMatched) {
-      this.#collector.add(this.#opening.describe(), abridge(this.#text, LOG_LIMITS.entryChars));
+      this.#collector.add(this.#opening.describe(), this.#abridged());
     }
     this.#opening = undefined;
   }

@@ -1,4 +1,10 @@
 import type { Diagnosis } from "../confine/commands/availability.ts";
+import type { ConfinementOptions } from "../confine/commands/confinement.ts";
+import type { Masker, Masking } from "../confine/masking/masking.ts";
+
+export interface ShellOptions extends ConfinementOptions {
+  readonly masking: Masking;
+}
 
 export interface Command {
   /** A shell line. */
@@ -14,6 +20,8 @@ export interface CommandOptions {
   readonly progress?: (message: string) => void;
   /** Gets both streams as they come, unmasked. */
   readonly output?: (chunk: Uint8Array) => void;
+  /** Asked once the command has ended, since it may have written a credential file. */
+  readonly masker?: () => Promise<Masker>;
 }
 
 /** A plan's `Run` is one. */

@@ -1,3 +1,4 @@
+import { createMasker, type Masker } from "../confine/masking/masking.ts";
 import { characterStart, NEWLINE, nextCharacterStart } from "../core/bytes.ts";
 import { CALL_LIMITS } from "../core/limits/calls.ts";
 import { count, KIB } from "../core/units.ts";
@@ -29,15 +30,18 @@ export class Capture {
     return Math.min(OUTPUT_BYTES, Buffer.byteLength(this.#head.toString()));
   }
 
-  /** Text of at most `maxBytes`, plus one line that marks the cut. */
-  excerpt(maxBytes: number): Excerpt {
+  /** Text of at most `maxBytes`, plus one line that marks the cut. Each part is masked with what lies beyond the cut in view. */
+  excerpt(maxBytes: number, masker: Masker = createMasker()): Excerpt {
     // A byte that is not UTF-8 becomes three, so binary output needs a smaller share.
     for (let share = maxBytes; ; share = Math.floor(share / 2)) {
       const isWhole = this.totalBytes <= share;
       const head = isWhole ? this.#head : headOf(this.#head, Math.floor(share / 2));
       const tail = isWhole ? Buffer.alloc(0) : tailOf(this.#tail, Math.floor(share / 2));
-      const [start, end] = [head.toString(), tail.toString()];
-      if (Buffer.byteLength(start + end) > maxBytes) continue;
+      if (Buffer.byteLength(head.toString() + tail.toString()) > maxBytes) continue;
+      const start = masker.window(this.#head, 0, head.length);
+      const end = isWhole
+        ? ""
+        : masker.window(this.#tail, this.#tail.length - tail.length, this.#tail.length);
       const droppedBytes = this.totalBytes - head.length - tail.length;
       const cut = `${start.endsWith("\n") ? "" : "\n"}[… ${count(droppedBytes, "byte")} left out …]\n`;
       return { text: isWhole ? start : start + cut + end, droppedBytes };
@@ -58,10 +62,14 @@ function tailOf(bytes: Buffer, maxBytes: number): Buffer {
 }
 
 /** Shares one page between the streams, so that a flood on one never hides the other. */
-export function excerpts(stdout: Capture, stderr: Capture): [stdout: Excerpt, stderr: Excerpt] {
+export function excerpts(
+  stdout: Capture,
+  stderr: Capture,
+  masker?: Masker,
+): [stdout: Excerpt, stderr: Excerpt] {
   const errorBytes = Math.max(OUTPUT_BYTES / 4, OUTPUT_BYTES - stdout.textBytes());
   return [
-    stdout.excerpt(OUTPUT_BYTES - Math.min(errorBytes, stderr.textBytes())),
-    stderr.excerpt(errorBytes),
+    stdout.excerpt(OUTPUT_BYTES - Math.min(errorBytes, stderr.textBytes()), masker),
+    stderr.excerpt(errorBytes, masker),
   ];
 }

@@ -1,15 +1,12 @@
 import { type Diagnosis, sandboxObstacle, usableAbi } from "../confine/commands/availability.ts";
-import {
-  type ConfinementOptions,
-  createConfinement,
-  describeConfinement,
-} from "../confine/commands/confinement.ts";
+import { createConfinement, describeConfinement } from "../confine/commands/confinement.ts";
 import { admit, approvedEnvironment, shellArgv } from "../confine/commands/start.ts";
 import { protectedFiles } from "../confine/commands/view.ts";
 import type { Launch } from "../confine/commands/ways.ts";
 import { SINCE_ABI } from "../confine/kernel/landlock.ts";
 import { tryLibc } from "../confine/kernel/libc.ts";
 import { causeOf } from "../confine/launcher/launch.ts";
+import type { Masker } from "../confine/masking/masking.ts";
 import { UserError } from "../core/errors.ts";
 import { COMMAND_LIMITS } from "../core/limits/commands.ts";
 import { once } from "../core/once.ts";
@@ -21,6 +18,7 @@ import {
   type CommandResult,
   type PreparedCommand,
   type Shell,
+  type ShellOptions,
   withNote,
 } from "./command.ts";
 import { confinementHint } from "./hints.ts";
@@ -28,8 +26,8 @@ import { createSandbox } from "./read-only.ts";
 import { createSupervisor, type Supervision } from "./supervisor.ts";
 
 /** The part of the shell that is loaded with the first command. */
-export function createRunner(options: ConfinementOptions): Omit<Shell, "sandboxProblem"> {
-  const { config, boundary } = options;
+export function createRunner(options: ShellOptions): Omit<Shell, "sandboxProblem"> {
+  const { config, boundary, masking } = options;
   const libc = tryLibc();
   const supervisor = createSupervisor();
 
@@ -61,7 +59,8 @@ export function createRunner(options: ConfinementOptions): Omit<Shell, "sandboxP
     async function run(settings: ApprovedOptions = {}): Promise<CommandResult> {
       const { signal, progress, unconfined } = settings;
       const output = (chunk: Uint8Array): void => settings.output?.(chunk);
-      const supervision = { signal, progress, output, timeoutSeconds, allowsSurvivors: true };
+      const masker = (): Promise<Masker> => masking.forCall({ command, cwd });
+      const supervision = { signal, progress, output, masker, timeoutSeconds, allowsSurvivors: true };
       const files = await protectedFiles(boundary);
       // Only what the person was told of can be lifted.
       const isFree = way ? unconfined : files.paths.length === 0;
@@ -76,7 +75,9 @@ export function createRunner(options: ConfinementOptions): Omit<Shell, "sandboxP
   }
 
   async function runReadOnly(request: Command, settings: CommandOptions = {}): Promise<CommandResult> {
-    return sandbox().run({ ...request, cwd: await admit(request, config.cwd, boundary.roots) }, settings);
+    const cwd = await admit(request, config.cwd, boundary.roots);
+    const masker = (): Promise<Masker> => masking.forCall({ command: request.command, cwd });
+    return sandbox().run({ ...request, cwd }, { ...settings, masker });
   }
 
   async function trySandbox(): Promise<Diagnosis> {

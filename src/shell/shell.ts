@@ -1,12 +1,11 @@
 import { sandboxProblem } from "../confine/commands/availability.ts";
-import type { ConfinementOptions } from "../confine/commands/confinement.ts";
 import { once } from "../core/once.ts";
-import type { Shell } from "./command.ts";
+import type { Shell, ShellOptions } from "./command.ts";
 
 export type { PreparedCommand, Shell } from "./command.ts";
 
 /** Loads the rest with the first command, since start-up time counts. */
-export function createShell(options: ConfinementOptions): Shell {
+export function createShell(options: ShellOptions): Shell {
   const runner = once(async () => (await import("./runner.ts")).createRunner(options));
   return {
     prepare: async (command) => (await runner()).prepare(command),

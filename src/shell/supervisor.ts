@@ -141,7 +141,7 @@ export function createSupervisor(): Supervisor {
       else stream.destroy();
     }
 
-    const [stdout, stderr] = excerpts(out, err);
+    const [stdout, stderr] = excerpts(out, err, await supervision.masker?.());
     const survivor = supervision.allowsSurvivors ? SURVIVOR : "What it left in the background was ended.";
     return {
       ...status,

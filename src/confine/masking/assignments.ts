@@ -241,8 +241,10 @@ function assignmentAt(text: string, start: number, name: string, file: FileKind)
   const end = start + name.length;
   const follows = text.slice(end, end + NEAR_CHARS);
   const before = lineBefore(text, start, NEAR_CHARS);
+  if (!/^[\s"'\\\]=:>(<?-]/.test(follows)) return undefined;
   const kind = kindOfName(name);
-  if (kind === "harmless" || (kind === "unknown" && file === "other")) return undefined;
+  const isOwnEntry = (): boolean => /^\s*(?:- |export )?["']?$|[{,] ?"$/.test(before);
+  if (kind === "harmless" || (kind === "unknown" && (file === "other" || !isOwnEntry()))) return undefined;
   for (const [tie, pattern, precedes] of TIES) {
     const tied = pattern.exec(follows);
     if (!tied || precedes?.test(before) === false) continue;

@@ -4,7 +4,7 @@ import { once } from "../../core/once.ts";
 import type { Boundary } from "../boundary.ts";
 import { findCredentials } from "./find.ts";
 import { createKnownFinder, type KnownFinder, type KnownValue } from "./known-values.ts";
-import { hidden, lineBefore, type Span } from "./spans.ts";
+import { captured, hidden, lineBefore, merged, type Span } from "./spans.ts";
 import { lookOf } from "./vocabulary.ts";
 
 export const MASK_MARGIN_BYTES = MASKING_LIMITS.marginBytes;
@@ -14,6 +14,10 @@ export interface Masker {
   readonly known: readonly KnownValue[];
   find(text: string, path?: string): Span[];
   text(text: string, path?: string): string;
+  /** A process's arguments as one line. A credential with blanks in it is hidden to the end of its argument. */
+  commandLine(argv: readonly string[]): string;
+  /** For a text that was made from `source`, such as the pattern of log lines, and may hold pieces of its credentials. */
+  summary(text: string, source: string): string;
   /** Masks every string in JSON-like data. */
   data<T>(value: T): T;
   /** The text of `data` from `start` to `end`. Give `MASK_MARGIN_BYTES` more on each side, where there is more. */
@@ -68,6 +72,24 @@ export function createMasker(known: readonly KnownValue[] = []): Masker {
     known,
     find,
     text,
+    commandLine(argv) {
+      const [line, parted] = [argv.join(" "), `${argv.join("\0")}\0`];
+      const toArgumentEnd = ({ start, end }: Span): Span => {
+        const lead = parted.slice(parted.lastIndexOf("\0", start) + 1, start);
+        const isOwnArgument = argv.length > 2 && /^(?:-\w|-[\w.-]+=)?$/.test(lead) && parted[end] === " ";
+        return { start, end: isOwnArgument ? parted.indexOf("\0", end) : end };
+      };
+      return hidden(line, merged(find(line).map(toArgumentEnd)));
+    },
+    summary(derived, source) {
+      const spans = find(source);
+      const shown = hidden(source, spans);
+      const isPiece = (piece: string): boolean => source.includes(piece) && !shown.includes(piece);
+      const pieces = captured(derived, /([\p{L}\d]+)/dgu).filter(({ start, end }) =>
+        isPiece(derived.slice(start, end)),
+      );
+      return text(hidden(derived, pieces));
+    },
     data: (value) => maskDeep(value, text),
     window(data, start, end, path) {
       const before = data.toString("utf8", Math.max(0, start - MASK_MARGIN_BYTES), start);

@@ -31,10 +31,13 @@ export function hidden(text: string, spans: readonly Span[], from = 0, to = text
 
 /** What each match's first group that took part holds. The pattern needs the flags `d` and `g`. */
 export function captured(text: string, pattern: RegExp, offset = 0): Span[] {
-  return Array.from(text.matchAll(pattern), ({ indices }) => {
-    const [start, end] = indices?.slice(1).find(Boolean) ?? [0, 0];
-    return { start: offset + start, end: offset + end };
-  });
+  const spans: Span[] = [];
+  // `matchAll` copies the pattern, which costs more than searching a short text does.
+  for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
+    const [start, end] = match.indices?.slice(1).find(Boolean) ?? [0, 0];
+    spans.push({ start: offset + start, end: offset + end });
+  }
+  return spans;
 }
 
 export interface Row {

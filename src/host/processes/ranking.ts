@@ -52,7 +52,7 @@ const STATE_NAMES: Record<string, string> = {
   I: "idle",
 };
 
-/** Cuts within a word only if it is a path: half a credential would no longer be recognised, and so not masked. */
+/** Cuts within a word only if it is a path. */
 function cutCommand(command: string, maxChars: number): string {
   const lastWord = command.lastIndexOf(" ", maxChars - 2) + 1;
   const keepsWordsWhole = command.length > maxChars && lastWord > 0 && command[lastWord] !== "/";

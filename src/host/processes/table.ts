@@ -1,3 +1,4 @@
+import { createMasker, type Masker } from "../../confine/masking/masking.ts";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { TICKS_PER_SECOND } from "../cpu.ts";
 import { counter, words } from "../fields.ts";
@@ -103,8 +104,10 @@ export function ageSeconds({ startTicks }: ProcessStat, uptimeSeconds: number): 
   return Math.max(0, Math.floor(uptimeSeconds - startTicks / TICKS_PER_SECOND));
 }
 
-function joinArguments(cmdline: string, { name }: ProcessStat): string {
-  return cmdline.slice(0, HOST_LIMITS.searchedCommandChars).replaceAll("\0", " ").trim() || `[${name}]`;
+function joinArguments(cmdline: string, { name }: ProcessStat, masker: Masker): string {
+  return (
+    masker.commandLine(cmdline.slice(0, HOST_LIMITS.searchedCommandChars).split("\0")).trim() || `[${name}]`
+  );
 }
 
 /** The read needs a lock that a stuck process may hold for good (it is what hangs `ps`), so a child does it. */
@@ -116,23 +119,24 @@ async function readFromStuck(host: Host, pid: number): Promise<string> {
   return result?.stdout ?? "";
 }
 
-/** Command lines by pid. A process that shows none gets `[name]`, as in `ps`. */
+/** Command lines by pid, masked, so that neither a search nor a cut sees a credential. A process that shows none gets `[name]`, as in `ps`. */
 export async function readCommands(
   host: Host,
   processes: readonly ProcessStat[],
   signal?: AbortSignal,
 ): Promise<Map<number, string>> {
+  const masker = processes.length > 0 ? await host.masker() : createMasker();
   const stuck: ProcessStat[] = [];
   const read = (stat: ProcessStat): [number, string] => {
     const isStuck = stat.state === "D" && !stat.isKernelThread;
     if (isStuck) stuck.push(stat);
     const cmdline = isStuck || stat.isKernelThread ? "" : host.read(`/proc/${stat.pid}/cmdline`);
-    return [stat.pid, joinArguments(cmdline ?? "", stat)];
+    return [stat.pid, joinArguments(cmdline ?? "", stat, masker)];
   };
   const commands = new Map(await collect(processes, read, signal));
   await Promise.all(
     stuck.slice(0, HOST_LIMITS.sideListRows).map(async (stat) => {
-      commands.set(stat.pid, joinArguments(await readFromStuck(host, stat.pid), stat));
+      commands.set(stat.pid, joinArguments(await readFromStuck(host, stat.pid), stat, masker));
     }),
   );
   return commands;

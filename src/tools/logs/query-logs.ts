@@ -33,7 +33,15 @@ export const queryLogs = defineTool({
     const { queryLog } = await import("../../logs/sources.ts");
     const priority = parseLevel(level);
     const most = Math.min(limit ?? LOG_LIMITS.usualResults, LOG_LIMITS.results);
-    const question = { ...parseWindow({ since, until }), priority, match, mode, limit: most };
+    const masker = await context.masking.forCall();
+    const question = {
+      ...parseWindow({ since, until }),
+      priority,
+      match,
+      mode,
+      limit: most,
+      known: masker.known,
+    };
     const { groups, lines, window, ...report } = await queryLog(source, question, context);
     const entryChars = limit === undefined ? LOG_LIMITS.usualEntryChars : LOG_LIMITS.entryChars;
     const levelOf = (entry: { priority: number }): (typeof LEVELS)[number] =>
@@ -46,9 +54,9 @@ export const queryLogs = defineTool({
       match,
       limit,
       groups: groups?.map((group) => ({
-        pattern: abridge(group.pattern, entryChars),
+        pattern: abridge(masker.summary(group.pattern, group.example), entryChars),
         count: group.count,
-        example: abridge(group.example, entryChars),
+        example: abridge(masker.text(group.example), entryChars),
         level: levelOf(group),
         first: isoTime(group.firstMs),
         last: isoTime(group.lastMs),
@@ -58,7 +66,7 @@ export const queryLogs = defineTool({
       lines: lines?.map((line) => ({
         time: isoTime(line.timeMs),
         level: levelOf(line),
-        text: abridge(line.text, entryChars),
+        text: abridge(masker.text(line.text), entryChars),
       })),
     };
   },

@@ -32,7 +32,8 @@ async function examine(
 async function run(kind: Kind, candidate: Candidate, context: ChangeContext): Promise<string | undefined> {
   const finding = await examine(kind, candidate, context);
   if (!finding) return undefined;
-  const message = shorten(terminalSafe(finding.message), CHANGE_LIMITS.checkerMessageChars);
+  const masker = await context.files.masking.forCall();
+  const message = shorten(terminalSafe(masker.text(finding.message)), CHANGE_LIMITS.checkerMessageChars);
   if (finding.verdict === "unchecked") return `It could not be fully checked as ${kind.name}: ${message}`;
   if (finding.verdict === "still invalid")
     return `It was not valid ${kind.name} before, and still is not: ${message}`;
