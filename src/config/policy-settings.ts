@@ -1,5 +1,15 @@
 import * as z from "zod";
+import { messageOf } from "../core/errors.ts";
+import { parseTarget } from "../core/probe-target.ts";
 import { oneOf, pathList, type Setting, toggle, wholeNumber, wordList } from "./setting.ts";
+
+function checkTargets(targets: string[], context: z.RefinementCtx): void {
+  try {
+    targets.forEach(parseTarget);
+  } catch (error) {
+    context.addIssue(messageOf(error).replace(/\.$/, ""));
+  }
+}
 
 /** What tools may do. Every command that runs tools takes these. */
 export const POLICY_SETTINGS = {
@@ -41,6 +51,11 @@ export const POLICY_SETTINGS = {
       .default([]),
     env: [],
     help: "calls that one token may make unasked, each with its exact arguments",
+  },
+  probes: {
+    schema: wordList.superRefine(checkTargets).default([]),
+    isList: true,
+    help: "URLs, ports and names that may be probed without asking",
   },
   toolModules: {
     schema: pathList.default([]),

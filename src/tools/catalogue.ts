@@ -14,6 +14,7 @@ import { getSystemLoad } from "./host/get-system-load.ts";
 import { listProcesses } from "./host/list-processes.ts";
 import { memoryInfo } from "./host/memory-info.ts";
 import { networkStatus } from "./host/network-status.ts";
+import { probe } from "./host/probe.ts";
 import { readUptime } from "./host/read-uptime.ts";
 import { queryLogs } from "./logs/query-logs.ts";
 import { hostOverview } from "./overview/host-overview.ts";
@@ -37,6 +38,7 @@ export const CATALOGUE: readonly Tool[] = [
   readUptime,
   listProcesses,
   networkStatus,
+  probe,
   queryLogs,
   listDirectory,
   getFileContent,

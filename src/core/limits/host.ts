@@ -1,4 +1,4 @@
-import { SECOND_MS } from "../units.ts";
+import { KIB, MIB, SECOND_MS } from "../units.ts";
 
 export const HOST_LIMITS = {
   /** How long a network or FUSE mount has to give its size before it is marked unresponsive. */
@@ -41,8 +41,27 @@ export const HOST_LIMITS = {
   sizeHeldEntries: 3_000_000,
   /** Folders in the ranking of `disk_usage`. */
   sizeFolderRows: 15,
+  /** A crontab, certificate or other small file that a check reads whole. */
+  smallFileBytes: MIB,
   /** A path in a ranking. */
   pathChars: 300,
   /** After this time `disk_usage` stops measuring and reports what it has. */
   sizeWalkMs: 50 * SECOND_MS,
+} as const;
+
+export const PROBE_LIMITS = {
+  /** How long one step of a probe waits for an answer. */
+  stepMs: 5 * SECOND_MS,
+  /** The same where the overview probes what it was asked about, or where the kernel already shows why none will come. */
+  briefStepMs: 700,
+  /** How long a DNS server has to answer. */
+  dnsMs: 1500,
+  /** How long a server of unknown kind has to speak first. */
+  greetingMs: 100,
+  /** How long nft or iptables may take to list the rules. */
+  firewallMs: 2 * SECOND_MS,
+  /** What is read of an answer, and then dropped. */
+  answerBytes: 64 * KIB,
+  /** Addresses of one name that are tried. */
+  addresses: 3,
 } as const;

@@ -21,3 +21,13 @@ export function endpoint(address: string, port: number): string {
 export function hex(digits = ""): number {
   return Number.parseInt(digits, 16);
 }
+
+/** One spelling for each address. An IPv4 address that IPv6 wraps is unwrapped. */
+export function canonicalAddress(address: string): string {
+  if (!address.includes(":")) return address;
+  return new SocketAddress({ address, family: "ipv6" }).address.replace(/^::ffff:(?=\d+\.)/, "");
+}
+
+export function isWildcard(address: string): boolean {
+  return address === "0.0.0.0" || address === "::";
+}

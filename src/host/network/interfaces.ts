@@ -69,3 +69,12 @@ export async function readInterfaces(host: Host, signal?: AbortSignal): Promise<
   const interfaces = await collect(readTraffic(host), describe, signal);
   return interfaces.sort((a, b) => isAddressed(b) - isAddressed(a) || b.receivedBytes - a.receivedBytes);
 }
+
+/** This host's addresses, each with its interface. */
+export function readOwnAddresses(): Map<string, string> {
+  return new Map(
+    Object.entries(readAddresses()).flatMap(([label, assigned = []]) =>
+      assigned.map(({ address }): [string, string] => [address, label.split(":")[0] ?? label]),
+    ),
+  );
+}

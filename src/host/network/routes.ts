@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { rows } from "../fields.ts";
 import { collect, type Host } from "../host.ts";
 import { addressFromWords, formatAddress, hex } from "./addresses.ts";
 
@@ -10,6 +12,8 @@ export interface Route {
   readonly metric: number;
 }
 
+const DISCARD_PORT = 9;
+const ATF_COMPLETE = 0x2;
 const RTF_GATEWAY = 0x2;
 const RTF_REJECT = 0x200;
 const RTF_LOCAL_OR_ANYCAST = 0x8010_0000;
@@ -62,4 +66,25 @@ export async function readRoutes(host: Host, signal?: AbortSignal): Promise<Rout
     ...(await collect(await host.readLines("/proc/net/ipv6_route"), parseIpv6Route, signal)),
   ];
   return routes.sort((a, b) => Number(b.destination === "default") - Number(a.destination === "default"));
+}
+
+/** The address from which the kernel would send there, by all its tables. Connecting a UDP socket sends nothing. */
+export async function sourceAddressFor(address: string): Promise<string | undefined> {
+  const { createSocket } = await import("node:dgram");
+  const socket = createSocket(address.includes(":") ? "udp6" : "udp4");
+  try {
+    socket.connect(DISCARD_PORT, address);
+    await once(socket, "connect");
+    return socket.address().address;
+  } catch {
+    return undefined;
+  } finally {
+    socket.close();
+  }
+}
+
+/** Whether a neighbour answered when the kernel last asked for it. Nothing if it has not asked. */
+export function answersArp(host: Host, address: string): boolean | undefined {
+  const flags = rows(host.read("/proc/net/arp") ?? "").find(([known]) => known === address)?.[2];
+  return flags === undefined ? undefined : (hex(flags) & ATF_COMPLETE) !== 0;
 }

@@ -1,0 +1,63 @@
+import * as z from "zod";
+import { UserError } from "../../core/errors.ts";
+import { CALL_LIMITS } from "../../core/limits/calls.ts";
+import { lines, shortLine, table } from "../../core/text.ts";
+import type { Reach } from "../../diagnosis/probe/step.ts";
+import { defineTool, type ToolContext } from "../tool.ts";
+import { needsLinux } from "./wording.ts";
+
+const DETAIL_CHARS = 450;
+
+const output = z.object({
+  target: z.string(),
+  answers: z.boolean(),
+  summary: z.string(),
+  /** In order, up to the first that failed. */
+  steps: z.array(
+    z.object({ step: z.string(), status: z.enum(["ok", "warning", "failed"]), detail: z.string() }),
+  ),
+});
+
+type Result = z.output<typeof output>;
+
+async function attempt(
+  context: ToolContext,
+  typed: string,
+  reach: Reach,
+): Promise<Result & { withheld?: string }> {
+  const { probe } = await import("../../diagnosis/probe/probe.ts");
+  const { target, outcome, summary, steps, withheld } = await probe(context, typed, { reach });
+  return { target, answers: outcome === "ok", summary, steps, ...(withheld && { withheld }) };
+}
+
+export const probe = defineTool({
+  name: "probe",
+  description:
+    "Whether a URL, host:port, port or name answers; else the failing step: DNS, firewall, listener, TLS, HTTP. Paths and other hosts need approval.",
+  access: "read",
+  atOnce: CALL_LIMITS.heavyCallsAtOnce,
+  input: z.object({ target: z.string() }),
+  output,
+  unavailable: needsLinux,
+  concern: ({ answers }) => (answers ? 0 : 1),
+  async run({ target: typed }, context): Promise<Result> {
+    const { withheld, ...result } = await attempt(context, typed, "free");
+    if (!withheld) return result;
+    throw new UserError(
+      "forbidden",
+      `That needs approval: ${withheld}. Add the target to the probes setting.`,
+    );
+  },
+  render: ({ summary, steps }) =>
+    lines(
+      `${shortLine(summary, 2 * DETAIL_CHARS)}.`,
+      table(
+        steps.map(({ step, status, detail }) => [
+          "",
+          step,
+          status === "ok" ? status : status.toUpperCase(),
+          shortLine(detail, DETAIL_CHARS),
+        ]),
+      ),
+    ),
+});
