@@ -128,7 +128,7 @@ export function createFiles({ config, boundary, programs }: FilesOptions): Files
       const { search } = await import("./search/search.ts");
       const isOneFile = request.contains && (await boundary.locate(request.directory)).stats?.isFile();
       const sought = request.contains
-        ? { text: request.contains, masker: await masking.forCall() }
+        ? { text: request.contains, learned: once(masking.forCall) }
         : undefined;
       const start = await open(request.directory, isOneFile ? "file" : "folder");
       return using(start, () => search(boundary, programs, start, { ...request, sought }, work));

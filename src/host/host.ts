@@ -37,7 +37,7 @@ export interface Host {
   readonly programs: Programs;
   readonly platform: NodeJS.Platform;
   /** For text that is searched or shortened before it is returned. */
-  masker(): Promise<Masker>;
+  masker(text: string): Promise<Masker>;
   /** The path by which this process reaches the host's `path`. */
   locate(path: string): string;
   read(path: string): string | undefined;
@@ -80,7 +80,7 @@ export function createHost({
     config,
     programs,
     platform,
-    masker: async () => masking?.forCall() ?? createMasker(),
+    masker: async (text) => masking?.forText(text) ?? createMasker(),
     locate,
     read: attempt((path) => readFileSync(path, "utf8")),
     readShort: attempt((path) => {

@@ -1,4 +1,4 @@
-import { basename } from "node:path";
+import { basename, dirname } from "node:path";
 import { captured, type Row, rowsOf, type Span, trimmedSpan } from "./spans.ts";
 import { isHarmless, kindOfName, lookOf } from "./vocabulary.ts";
 
@@ -8,15 +8,6 @@ import { isHarmless, kindOfName, lookOf } from "./vocabulary.ts";
  */
 export type FileKind = "secrets" | "settings" | "other";
 
-/** The files whose values are learned, so that they can be masked wherever else they turn up. */
-export const CREDENTIAL_FILE_GLOBS: readonly string[] = [
-  "{.env,.env.*,*.env,.envrc,env}",
-  "*{secret,credential,creds,passw,token,apikey,api_key,api-key}*",
-  "{*pass,*.pw,*.pwd,*.psk,*auth,auth.{txt,conf,json},userlist.txt}",
-  "{*compose*.{yml,yaml},wp-config.php,{config,settings,configuration}.php,config.inc.php,local_settings.py}",
-  "{database.yml,application*.properties,appsettings*.json,*msmtprc,redis.conf,grafana.ini,app.ini,gitlab.rb}",
-];
-
 /** A copy holds what its original does. */
 const COPY_SUFFIX = /(?:[.-](?:bak|backup|old|orig|save|new|gz|dpkg-\w+|rpm\w+|\d[\d-]*)|~)+$/;
 const CODE_OR_PROSE =
@@ -25,10 +16,28 @@ const SETTINGS = /(?:^|\.)env(?:rc|ironment)?(?:\.|$)|cred(?:ential)?s?\b|secret
 const SECRETS = /(?:^|[._-])(?:secrets|passwords|credentials|tokens|vault)\.(?:ya?ml|json|toml)$/;
 const NAMES_SECRET =
   /pass(?:w|phrase|\b|_)|secret|token|cred|(?:\b|_)(?:pwd?|psk|auth|(?:api)?key(?:file)?|cookie|salt)(?:\b|_)/;
+const SECRETS_FOLDER = /\/\.?(?:secrets?|credentials|creds|tokens|passwords)$/;
+/** A quick first test, since the walk asks about every file on the host. */
+const MAY_BE_CREDENTIAL_FILE =
+  /env|pass|secret|token|cred|pw|psk|auth|key|cookie|salt|vault|compose|conf|settings|database|homeserver|app|msmtprc|grafana|gitlab|userlist/i;
 /** Their names say "password", and they hold none. */
 const ACCOUNT_LISTS = /\/pam\.d\/|\/etc\/passwd-?$|\/(?:s?bin|proc|sys)\//;
 
 const nameOf = (path: string): string => basename(path).toLowerCase().replace(COPY_SUFFIX, "");
+
+/** Applications' own files that nearly always hold their database's password. */
+const USUAL_HOLDERS =
+  /compose.*\.ya?ml$|^(?:wp-config|config(?:uration|\.inc)?|(?:local)?settings|env)\.php$|^(?:local_)?settings\.py$|^(?:database|homeserver|config(?:uration)?)\.ya?ml$|^application.*\.(?:properties|ya?ml)$|^appsettings.*\.json$|msmtprc$|^(?:redis\.conf|grafana\.ini|app\.ini|gitlab\.rb|userlist\.txt)$/;
+const SAMPLE = /example|sample|template|\.dist$|\.(?:php|pem|crt|gz|[mp]o|so|png|svg|css|map|pyc|db|\d)$/;
+
+/** Whether a file's values are worth learning, so that they are masked wherever else they turn up. */
+export function isCredentialFile(fileName: string, folder: string): boolean {
+  if (!MAY_BE_CREDENTIAL_FILE.test(fileName) && !SECRETS_FOLDER.test(folder)) return false;
+  const name = nameOf(fileName);
+  if (USUAL_HOLDERS.test(name)) return !/example|sample/.test(name);
+  if (SAMPLE.test(name) || CODE_OR_PROSE.test(name) || ACCOUNT_LISTS.test(`${folder}/${name}`)) return false;
+  return SETTINGS.test(name) || NAMES_SECRET.test(name) || SECRETS_FOLDER.test(folder);
+}
 
 export function kindOfFile(path: string | undefined, text: string): FileKind {
   const name = nameOf(path ?? "");
@@ -53,9 +62,7 @@ const LONE_SECRET_CHARS = 8192;
 /** A file that is one secret, perhaps below a user's name, as OpenVPN wants it. */
 function findLoneSecret(path: string, rows: readonly Row[]): Span[] {
   const last = rows.at(-1);
-  const isNamed =
-    NAMES_SECRET.test(nameOf(path)) ||
-    /\/\.?(?:secrets?|credentials|creds|tokens|passwords)\/[^/]+$/.test(path);
+  const isNamed = NAMES_SECRET.test(nameOf(path)) || SECRETS_FOLDER.test(dirname(path));
   if (!last || rows.length > 2 || last.text.length > LONE_SECRET_CHARS) return [];
   const value = last.text.trim();
   const setting = /^(?:export )?["']?([\w.-]+)["']?(?: *=(?!=*$)|: )/.exec(value)?.[1];

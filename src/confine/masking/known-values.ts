@@ -25,6 +25,14 @@ function isDistinctive(value: string): boolean {
   return value.length >= { random: 6, label: 7, number: 12, word: 20 }[look];
 }
 
+/** False for text of plain words, numbers and paths, which need not wait for the host's files to be read. */
+export function mayHoldLearned(text: string): boolean {
+  const pathless = text.replace(/(?<![^\s"'=])\/[a-z]\S*/g, "");
+  if (/[A-Za-z\d][!#$%^&*~?([][A-Za-z\d]|[A-Za-z\d-]{20}|\d{12}/.test(pathless)) return true;
+  const words = pathless.match(/[A-Za-z\d]{5,}/g) ?? [];
+  return words.some((word) => lookOf(word) === "random" || (lookOf(word) === "label" && word.length >= 7));
+}
+
 /** As a URL or JSON would spell it, and the pieces that `cut` and `awk` would make of it. */
 function spellings(value: string): string[] {
   const pieces = value.split(/[\s=:,;]+/).filter((piece) => piece.length >= 6 && lookOf(piece) === "random");

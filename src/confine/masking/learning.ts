@@ -38,8 +38,11 @@ function passOver(error: unknown): undefined {
   throw error;
 }
 
-export function createLearner(config: Config, boundary: Boundary): Learner {
-  const credentialFiles = async (): Promise<string[]> => [];
+export function createLearner(
+  config: Config,
+  boundary: Boundary,
+  credentialFiles: () => Promise<string[]>,
+): Learner {
   let studied = new Map<string, Studied>();
   let values: readonly KnownValue[] = [];
 
@@ -56,7 +59,9 @@ export function createLearner(config: Config, boundary: Boundary): Learner {
   }
 
   async function fromHost(): Promise<readonly KnownValue[]> {
-    const paths = (await credentialFiles()).slice(0, MASKING_LIMITS.learnedFiles);
+    const paths = (await credentialFiles())
+      .sort((a, b) => a.length - b.length)
+      .slice(0, MASKING_LIMITS.learnedFiles);
     const judge = boundary.judgeBelow("/");
     const { remoteOf } = boundary.mounts.table();
     const pace = createPace();

@@ -2,8 +2,9 @@ import type { Config } from "../../config/config.ts";
 import { MASKING_LIMITS } from "../../core/limits/masking.ts";
 import { once } from "../../core/once.ts";
 import type { Boundary } from "../boundary.ts";
+import { isCredentialFile } from "./file-kinds.ts";
 import { findCredentials } from "./find.ts";
-import { createKnownFinder, type KnownFinder, type KnownValue } from "./known-values.ts";
+import { createKnownFinder, type KnownFinder, type KnownValue, mayHoldLearned } from "./known-values.ts";
 import { captured, hidden, lineBefore, merged, type Span } from "./spans.ts";
 import { lookOf } from "./vocabulary.ts";
 
@@ -30,6 +31,8 @@ export interface Masking {
    * their `command` names, and it leaves alone what the caller sent: blanking that would confirm a guess.
    */
   forCall(args?: Readonly<Record<string, unknown>>): Promise<Masker>;
+  /** Like `forCall`, but at once where nothing in the text looks like a learned value. The first walk can take a second. */
+  forText(text: string, args?: Readonly<Record<string, unknown>>): Promise<Masker>;
 }
 
 /** Hides the credentials that their form gives away, with nothing learned. */
@@ -101,24 +104,30 @@ export function createMasker(known: readonly KnownValue[] = []): Masker {
 }
 
 export function createMasking(config: Config, boundary: Boundary): Masking {
-  const loadLearner = once(async () => (await import("./learning.ts")).createLearner(config, boundary));
+  const credentialFiles = boundary.findFiles(isCredentialFile);
+  const loadLearner = once(async () =>
+    (await import("./learning.ts")).createLearner(config, boundary, credentialFiles),
+  );
   let general = createMasker();
 
+  async function forCall(args: Readonly<Record<string, unknown>> = {}): Promise<Masker> {
+    const learner = await loadLearner();
+    const { command, cwd } = args;
+    const [known, named] = await Promise.all([
+      learner.fromHost(),
+      typeof command === "string"
+        ? learner.fromCommand(command, typeof cwd === "string" ? cwd : undefined)
+        : [],
+    ]);
+    if (known !== general.known) general = createMasker(known);
+    const sent = JSON.stringify(args);
+    if (named.length === 0 && general.find(sent).length === 0) return general;
+    const unsent = known.filter(({ value }) => !sent.includes(value));
+    return createMasker([...unsent, ...named]);
+  }
+
   return {
-    async forCall(args = {}) {
-      const learner = await loadLearner();
-      const { command, cwd } = args;
-      const [known, named] = await Promise.all([
-        learner.fromHost(),
-        typeof command === "string"
-          ? learner.fromCommand(command, typeof cwd === "string" ? cwd : undefined)
-          : [],
-      ]);
-      if (known !== general.known) general = createMasker(known);
-      const sent = JSON.stringify(args);
-      if (named.length === 0 && general.find(sent).length === 0) return general;
-      const unsent = known.filter(({ value }) => !sent.includes(value));
-      return createMasker([...unsent, ...named]);
-    },
+    forCall,
+    forText: async (text, args) => (mayHoldLearned(text) ? forCall(args) : createMasker()),
   };
 }

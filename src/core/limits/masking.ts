@@ -5,7 +5,7 @@ export const MASKING_LIMITS = {
   marginBytes: 16 * KIB,
   /** Values are not learned from a larger file. */
   learnedFileBytes: 256 * KIB,
-  /** Credential files that values are learned from, nearest the top first. */
+  /** Credential files that values are learned from, those with the shortest paths first. */
   learnedFiles: 2000,
   /** Values that are learned from one file. */
   valuesPerFile: 1000,

@@ -6,7 +6,7 @@ import { UserError } from "../../core/errors.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
 import { oneLine } from "../../core/text.ts";
 import type { Work } from "../../core/turns.ts";
-import { bytes, count } from "../../core/units.ts";
+import { bytes, count, KIB } from "../../core/units.ts";
 import { sourceOf } from "./chunks.ts";
 import {
   type Chunks,
@@ -73,7 +73,9 @@ async function maskedText(page: Cut, chunks: Chunks, path: string, masking: Mask
   const none = Buffer.alloc(0);
   const before = from < startByte ? (await readWindow(chunks, from)).subarray(0, startByte - from) : none;
   const after = isAtEnd ? none : await readWindow(chunks, startByte + data.length);
-  const masker = await masking.forCall();
+  const masker = await masking.forText(
+    Buffer.concat([before.subarray(-KIB), data, after.subarray(0, KIB)]).toString(),
+  );
   return masker.window(
     Buffer.concat([before, data, after]),
     before.length,

@@ -1,4 +1,5 @@
-import { MASK_MARGIN_BYTES, type Masker } from "../../confine/masking/masking.ts";
+import { mayHoldLearned } from "../../confine/masking/known-values.ts";
+import { createMasker, MASK_MARGIN_BYTES, type Masker } from "../../confine/masking/masking.ts";
 import { hidden, type Span } from "../../confine/masking/spans.ts";
 import type { Pinned } from "../../confine/pin.ts";
 import { characterStart, nextCharacterStart, passLines } from "../../core/bytes.ts";
@@ -14,7 +15,8 @@ export interface Match {
 /** Text within a credential is never found, or a search could spell the credential out letter by letter. */
 export interface Sought {
   readonly text: string;
-  readonly masker: Masker;
+  /** Called only if a matching line may hold a learned value. */
+  readonly learned: () => Promise<Masker>;
 }
 
 /** How much is searched with one look for credentials. */
@@ -36,18 +38,19 @@ function excerpt(text: string, credentials: readonly Span[], at: number): string
 }
 
 /** The matches that begin between `from` and `to`, one for each line. `from` is on `line`. */
-function* matchesIn(
+async function* matchesIn(
   data: Buffer,
   from: number,
   to: number,
   line: number,
   sought: Sought,
   path: string,
-): Generator<Match> {
+): AsyncGenerator<Match> {
   const before = data.toString("utf8", Math.max(0, from - MASK_MARGIN_BYTES), from);
   const stretch = before + data.toString("utf8", from, to);
   const text = stretch + data.toString("utf8", to, to + MASK_MARGIN_BYTES);
-  const credentials = sought.masker.find(text, path);
+  const isSuspect = text.split("\n").some((row) => row.includes(sought.text) && mayHoldLearned(row));
+  const credentials = (isSuspect ? await sought.learned() : createMasker()).find(text, path);
   let [counted, next] = [before.length, 0];
   for (let at = text.indexOf(sought.text, counted); at >= 0 && at < stretch.length; ) {
     while ((credentials[next]?.end ?? text.length) <= at) next++;
@@ -74,13 +77,13 @@ async function firstMatches(
   let searched = 0;
   let line = 1;
 
-  function searchUpTo(limit: number): void {
+  async function searchUpTo(limit: number): Promise<void> {
     while (matches.length < max && searched < limit) {
       const at = data.indexOf(needle, searched);
       const from = at >= 0 && at < limit ? at : limit;
       const to = from < limit ? nextCharacterStart(data, Math.min(from + STRETCH_BYTES, limit)) : limit;
       line += passLines(data.subarray(searched, from)).passed;
-      for (const match of from < to ? matchesIn(data, from, to, line, sought, path) : []) {
+      for await (const match of from < to ? matchesIn(data, from, to, line, sought, path) : []) {
         if (matches.at(-1)?.line !== match.line && matches.push(match) === max) return;
       }
       line += passLines(data.subarray(from, to)).passed;
@@ -93,10 +96,10 @@ async function firstMatches(
     const dropped = Math.max(0, searched - MASK_MARGIN_BYTES);
     data = data.length === 0 ? chunk : Buffer.concat([data.subarray(dropped), chunk]);
     searched -= dropped;
-    searchUpTo(data.length - MASK_MARGIN_BYTES);
+    await searchUpTo(data.length - MASK_MARGIN_BYTES);
     if (matches.length === max) break;
   }
-  searchUpTo(data.length);
+  await searchUpTo(data.length);
   return matches;
 }
 

@@ -1,4 +1,3 @@
-import { createMasker, type Masker } from "../../confine/masking/masking.ts";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { TICKS_PER_SECOND } from "../cpu.ts";
 import { counter, words } from "../fields.ts";
@@ -104,12 +103,6 @@ export function ageSeconds({ startTicks }: ProcessStat, uptimeSeconds: number): 
   return Math.max(0, Math.floor(uptimeSeconds - startTicks / TICKS_PER_SECOND));
 }
 
-function joinArguments(cmdline: string, { name }: ProcessStat, masker: Masker): string {
-  return (
-    masker.commandLine(cmdline.slice(0, HOST_LIMITS.searchedCommandChars).split("\0")).trim() || `[${name}]`
-  );
-}
-
 /** The read needs a lock that a stuck process may hold for good (it is what hangs `ps`), so a child does it. */
 async function readFromStuck(host: Host, pid: number): Promise<string> {
   const args = ["-c", String(HOST_LIMITS.searchedCommandChars), host.locate(`/proc/${pid}/cmdline`)];
@@ -125,21 +118,30 @@ export async function readCommands(
   processes: readonly ProcessStat[],
   signal?: AbortSignal,
 ): Promise<Map<number, string>> {
-  const masker = processes.length > 0 ? await host.masker() : createMasker();
   const stuck: ProcessStat[] = [];
   const read = (stat: ProcessStat): [number, string] => {
     const isStuck = stat.state === "D" && !stat.isKernelThread;
     if (isStuck) stuck.push(stat);
     const cmdline = isStuck || stat.isKernelThread ? "" : host.read(`/proc/${stat.pid}/cmdline`);
-    return [stat.pid, joinArguments(cmdline ?? "", stat, masker)];
+    return [stat.pid, (cmdline ?? "").slice(0, HOST_LIMITS.searchedCommandChars)];
   };
   const commands = new Map(await collect(processes, read, signal));
   await Promise.all(
     stuck.slice(0, HOST_LIMITS.sideListRows).map(async (stat) => {
-      commands.set(stat.pid, joinArguments(await readFromStuck(host, stat.pid), stat, masker));
+      commands.set(stat.pid, await readFromStuck(host, stat.pid));
     }),
   );
-  return commands;
+  const masker = await host.masker([...commands.values()].join(" ").replaceAll("\0", " "));
+  return new Map(
+    await collect(
+      processes,
+      ({ pid, name }): [number, string] => [
+        pid,
+        masker.commandLine(commands.get(pid)?.split("\0") ?? []).trim() || `[${name}]`,
+      ],
+      signal,
+    ),
+  );
 }
 
 /** Why the process table may lack some of the machine's processes, if it may. */

@@ -33,16 +33,21 @@ export const queryLogs = defineTool({
     const { queryLog } = await import("../../logs/sources.ts");
     const priority = parseLevel(level);
     const most = Math.min(limit ?? LOG_LIMITS.usualResults, LOG_LIMITS.results);
-    const masker = await context.masking.forCall();
+    const known = match === undefined ? [] : (await context.masking.forCall()).known;
     const question = {
       ...parseWindow({ since, until }),
       priority,
       match,
       mode,
       limit: most,
-      known: masker.known,
+      known,
     };
     const { groups, lines, window, ...report } = await queryLog(source, question, context);
+    const quoted = [
+      ...(groups ?? []).map(({ example }) => example),
+      ...(lines ?? []).map(({ text }) => text),
+    ];
+    const masker = await context.masking.forText(quoted.join("\n"));
     const entryChars = limit === undefined ? LOG_LIMITS.usualEntryChars : LOG_LIMITS.entryChars;
     const levelOf = (entry: { priority: number }): (typeof LEVELS)[number] =>
       LEVELS[entry.priority] ?? "info";

@@ -32,7 +32,7 @@ async function examine(
 async function run(kind: Kind, candidate: Candidate, context: ChangeContext): Promise<string | undefined> {
   const finding = await examine(kind, candidate, context);
   if (!finding) return undefined;
-  const masker = await context.files.masking.forCall();
+  const masker = await context.files.masking.forText(finding.message);
   const message = shorten(terminalSafe(masker.text(finding.message)), CHANGE_LIMITS.checkerMessageChars);
   if (finding.verdict === "unchecked") return `It could not be fully checked as ${kind.name}: ${message}`;
   if (finding.verdict === "still invalid")
