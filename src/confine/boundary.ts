@@ -1,6 +1,7 @@
 import { type BigIntStats, realpathSync } from "node:fs";
 import { type Config, ownPaths } from "../config/config.ts";
 import { explainSystemError, UserError } from "../core/errors.ts";
+import { asStored } from "../core/file-names.ts";
 import { once } from "../core/once.ts";
 import { isWithin } from "../core/paths.ts";
 import type { Programs } from "../core/programs.ts";
@@ -30,8 +31,11 @@ export interface Boundary {
   readonly roots: readonly string[];
   readonly mounts: Mounts;
 
-  /** Refuses an absolute path that leads outside the roots. A closed file passes, since names are not secret. */
-  admit(path: string): Promise<void>;
+  /**
+   * An absolute path with its accents spelt as they are stored. Refuses one that leads outside the roots.
+   * A closed file passes, since names are not secret.
+   */
+  admit(path: string): Promise<string>;
   /** Follows an absolute path without judging it. */
   locate(path: string): Promise<Place>;
   /** Opens a file or folder for reading. Refuses a closed one. Errors of the system are left unexplained. */
@@ -133,15 +137,21 @@ export function createBoundary({ config, state, programs }: BoundaryOptions): Bo
   }
   const judge: Judge = (realPath, identity) => judgeBelow(realPath)(realPath, identity);
 
-  async function admit(path: string): Promise<void> {
+  async function admit(typed: string): Promise<string> {
     try {
-      await mounts.reach(path);
+      await mounts.reach(typed);
+      const { remoteOf } = mounts.table();
+      const isSafe = (path: string): boolean =>
+        [undefined, remoteOf(mounts.locate(typed))].includes(remoteOf(mounts.locate(path)));
+      // A remote mount that has not been asked yet is not touched. That it is mounted there shows that the name exists.
+      const path = asStored(typed, (spelt) => !isSafe(spelt) || entryAt(spelt) !== undefined);
+      if (path !== typed) await mounts.reach(path);
+      if (roots.length === 0 || !isOutside(realLocation(path), roots)) return path;
     } catch (error) {
       // A path outside the roots gets the same answer whatever is mounted there.
-      if (!(isDeadMount(error) && isOutside(mounts.locate(path), roots))) throw error;
-      throw refusal(path, "outside", roots);
+      if (!(isDeadMount(error) && isOutside(mounts.locate(error.deadPath), roots))) throw error;
     }
-    if (roots.length > 0 && isOutside(realLocation(path), roots)) throw refusal(path, "outside", roots);
+    throw refusal(typed, "outside", roots);
   }
 
   try {

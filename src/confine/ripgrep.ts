@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { relative } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
+import { spellingsOf } from "../core/file-names.ts";
 import { FILE_LIMITS } from "../core/limits/files.ts";
 import { isWithin } from "../core/paths.ts";
 import type { Programs } from "../core/programs.ts";
@@ -76,12 +77,27 @@ export async function runRipgrep(
   }
 }
 
+/** One letter with its accents, or one Korean syllable, however it is stored. */
+const COMPOSABLE = /\P{M}\p{M}+|[\u1100-\u11ff]+|\P{ASCII}/gu;
+
+/** ripgrep compares bytes, so each such letter becomes a choice of its spellings. In `[…]` there can be no choice. */
+function inAnySpelling(glob: string): string {
+  const choice = (letter: string): string => {
+    const spellings = spellingsOf(letter);
+    return spellings.length > 1 && /^\p{L}/u.test(letter) ? `{${spellings.join(",")}}` : letter;
+  };
+  return glob.replace(/\[[^\]]*\]|\\.|[^[\\]+/g, (part) =>
+    /^[[\\]/.test(part) ? part : part.replace(COMPOSABLE, choice),
+  );
+}
+
 /** ripgrep would take a leading `!` for "not" and `#` for a comment, and anchors a glob with `/`. */
 export function matchPattern({ pattern, directory }: { pattern?: string; directory: string }): string[] {
   if (!pattern || pattern === "*") return [];
-  const inside =
-    isWithin(pattern, directory) && pattern !== directory ? `/${relative(directory, pattern)}` : pattern;
-  return [`--glob=${inside.replace(/^\.\//, "/").replace(/^[!#]/, "\\$&").replace(/\/$/, "/**")}`];
+  const [whole, start] = [pattern.normalize(), directory.normalize()];
+  const inside = isWithin(whole, start) && whole !== start ? `/${relative(start, whole)}` : pattern;
+  const glob = inside.replace(/^\.\//, "/").replace(/^[!#]/, "\\$&").replace(/\/$/, "/**");
+  return [`--glob=${inAnySpelling(glob)}`];
 }
 
 export function matchText(text: string): string[] {

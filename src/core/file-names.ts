@@ -46,3 +46,17 @@ export function nameBytes(shown: string): Buffer {
   });
   return Buffer.concat(parts);
 }
+
+/** The ways to store text that looks the same: `ü` is one character on Linux, and often two in what came from a Mac. */
+export function spellingsOf(text: string): string[] {
+  return [...new Set([text, text.normalize("NFC"), text.normalize("NFD")])];
+}
+
+/** An absolute path with each of its names spelt as it is stored. A name that exists as typed, or not at all, stays. */
+export function asStored(path: string, exists: (path: string) => boolean): string {
+  if (spellingsOf(path).length === 1) return path;
+  return path.split("/").reduce((folder, name) => {
+    const paths = spellingsOf(name).map((spelling) => `${folder}/${spelling}`);
+    return (paths.length > 1 && paths.find(exists)) || `${folder}/${name}`;
+  });
+}

@@ -57,9 +57,7 @@ export function createFiles({ config, boundary, programs }: FilesOptions): Files
       throw new UserError("invalid_input", `That is not a path: a path has ${rule}.`);
     }
     const known = typed.includes("/") ? undefined : await protectedNamed(typed);
-    const path = known ?? resolvePath(config.cwd, expandHome(typed, config.home));
-    await boundary.admit(path);
-    return path;
+    return boundary.admit(known ?? resolvePath(config.cwd, expandHome(typed, config.home)));
   }
 
   /** A name that looks the same, as with another kind of space or accent, or that is a slip of the keyboard away. */
