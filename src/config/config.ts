@@ -1,12 +1,13 @@
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, isAbsolute, join, resolve } from "node:path";
+import { dirname, isAbsolute, join } from "node:path";
 import { parseEnv } from "node:util";
 import { explainSystemError, messageOf, UserError, unlessMissing } from "../core/errors.ts";
 import { packagePath } from "../core/package.ts";
 import type { Environment } from "../core/programs.ts";
 import { type Layer, layerFromEnv, layerFromOptions, layerFromToml, mergeLayers } from "./layers.ts";
 import type { Settings, SettingsInput } from "./settings.ts";
+import { expandPath, type Origin } from "./typed-path.ts";
 
 /** Where this process stands and keeps its things. */
 export interface Places {
@@ -40,12 +41,12 @@ export interface ConfigSources {
   readonly cwd?: string;
 }
 
-/** Settings given in code, with defaults for the rest. No file is read, and of the environment only HOME and XDG. */
+/** Settings given in code, with defaults for the rest. No file is read, and of the environment only HOME, XDG and what a path names. */
 export function resolveConfig(input: ConfigInput = {}): Config {
   const { env = process.env, cwd = process.cwd(), ...given } = input;
   const { cwd: _, ...usual } = defaultPlaces(env, cwd);
   const { home, stateDir, configDir, configFiles, envFiles, ...options } = { ...usual, ...given };
-  const settings = mergeLayers([layerFromOptions(options, { folder: cwd, home })]);
+  const settings = mergeLayers([layerFromOptions(options, { folder: cwd, home, env })]);
   return { ...settings, cwd, home, stateDir, configDir, configFiles, envFiles, env };
 }
 
@@ -53,22 +54,23 @@ export function resolveConfig(input: ConfigInput = {}): Config {
 export async function loadConfig(sources: ConfigSources = {}): Promise<Config> {
   const { flags = {}, env = process.env, cwd = process.cwd() } = sources;
   const usual = defaultPlaces(env, cwd);
-  const named = (path: string | undefined): string[] => (path ? [resolve(cwd, path)] : []);
+  const here = { folder: cwd, home: usual.home, env };
+  const configFile = sources.configFile ? [expandPath(sources.configFile, "--config", here)] : [];
+  const dotenv = sources.dotenv ? [expandPath(sources.dotenv, "--dotenv", here)] : [];
   const places: Places = {
     ...usual,
-    configFiles: [...named(sources.configFile), ...usual.configFiles],
-    envFiles: [...named(sources.dotenv), ...usual.envFiles],
+    configFiles: [...configFile, ...usual.configFiles],
+    envFiles: [...dotenv, ...usual.envFiles],
   };
-  const here = { folder: cwd, home: places.home };
   const settings = mergeLayers([
     layerFromOptions(flags, here),
     layerFromEnv(Object.entries(env), here),
-    ...places.envFiles.map((file) => readEnvFile(file, places.home)),
-    await readTomlFile(places.configFiles[0] as string, places.home, sources.configFile !== undefined),
+    ...places.envFiles.map((file) => readEnvFile(file, here)),
+    await readTomlFile(places.configFiles[0] as string, here, sources.configFile !== undefined),
   ]);
   const sourceFlags = [
-    ...named(sources.configFile).flatMap((file) => ["--config", file]),
-    ...named(sources.dotenv).flatMap((file) => (existsSync(file) ? ["--dotenv", file] : [])),
+    ...configFile.flatMap((file) => ["--config", file]),
+    ...dotenv.flatMap((file) => (existsSync(file) ? ["--dotenv", file] : [])),
   ];
   return { ...settings, ...places, env, sourceFlags };
 }
@@ -82,7 +84,7 @@ function readText(file: string, mustExist = false): string {
   }
 }
 
-function readEnvFile(file: string, home: string): Layer {
+function readEnvFile(file: string, origin: Origin): Layer {
   const rows = readText(file)
     .split(/\r\n?|\n/)
     .map((row) => row.trim());
@@ -94,10 +96,10 @@ function readEnvFile(file: string, home: string): Layer {
       `${file}, line ${flawed + 1}: expected NAME=value, or # before a comment.`,
     );
   const values = rows.filter(Boolean).flatMap((row) => Object.entries(parseEnv(`${row}\n`)));
-  return layerFromEnv(values, { folder: dirname(file), home }, file);
+  return layerFromEnv(values, { ...origin, folder: dirname(file) }, file);
 }
 
-async function readTomlFile(file: string, home: string, mustExist: boolean): Promise<Layer> {
+async function readTomlFile(file: string, origin: Origin, mustExist: boolean): Promise<Layer> {
   const text = readText(file, mustExist);
   if (!text) return {};
   const { parse } = await import("smol-toml");
@@ -107,7 +109,7 @@ async function readTomlFile(file: string, home: string, mustExist: boolean): Pro
   } catch (error) {
     throw new UserError("invalid_input", `${file}: ${messageOf(error).trimEnd()}`);
   }
-  return layerFromToml(table, file, { folder: dirname(file), home });
+  return layerFromToml(table, file, { ...origin, folder: dirname(file) });
 }
 
 /** The settings and code whose change could widen what the next hostlamp process allows. They need not exist. */

@@ -1,7 +1,5 @@
-import { resolve } from "node:path";
 import { UserError } from "../core/errors.ts";
 import { foldName, likelyTypo, nearest } from "../core/nearest.ts";
-import { expandHome } from "../core/paths.ts";
 import {
   envNamesOf,
   fileKeyOf,
@@ -11,28 +9,18 @@ import {
   type Settings,
   settingOf,
 } from "./settings.ts";
+import { expandPath, type Origin } from "./typed-path.ts";
 
 /** The settings that one source gives, checked. */
 export type Layer = Partial<Settings>;
 
-/** Where a source's relative paths start. */
-export interface Origin {
-  readonly folder: string;
-  readonly home: string;
-}
-
 /** Docker Compose reads the checkout's .env too. */
 const COMPOSE_NAMES = ["OLLAMA_PORT"];
 
-function checked(
-  name: SettingName,
-  value: unknown,
-  where: string,
-  { folder, home }: Origin,
-): [SettingName, unknown] {
+function checked(name: SettingName, value: unknown, where: string, origin: Origin): [SettingName, unknown] {
   const parsed = parseSetting(name, value, where);
   if (!settingOf(name).isPath) return [name, parsed];
-  const absolute = (path: string): string => resolve(folder, expandHome(path, home));
+  const absolute = (path: string): string => expandPath(path, where, origin);
   return [name, Array.isArray(parsed) ? parsed.map(absolute) : absolute(parsed as string)];
 }
 

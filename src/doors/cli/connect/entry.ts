@@ -1,11 +1,10 @@
-import { resolve } from "node:path";
 import { FLEET_SETTINGS } from "../../../config/fleet-settings.ts";
 import { POLICY_SETTINGS } from "../../../config/policy-settings.ts";
 import { selfProgram } from "../../../config/self-command.ts";
 import { MCP_SETTINGS } from "../../../config/server-settings.ts";
 import { envNamesOf, type SettingName, settingOf } from "../../../config/settings.ts";
+import { expandPath } from "../../../config/typed-path.ts";
 import { UserError } from "../../../core/errors.ts";
-import { expandHome } from "../../../core/paths.ts";
 import { createPrograms } from "../../../core/programs.ts";
 import { shellQuote } from "../../../core/text.ts";
 import type { Cli } from "../command.ts";
@@ -19,7 +18,7 @@ export type Entry =
 /** The policy flags given to `connect`, to be passed on to `hostlamp mcp`. */
 function policyFlags({ options, config }: Cli, isLocal: boolean): string[] {
   const absolute = (path: string): string =>
-    isLocal ? resolve(config.cwd, expandHome(path, config.home)) : path;
+    isLocal ? expandPath(path, "connect", { ...config, folder: config.cwd }) : path;
 
   function chosen(name: SettingName): unknown {
     // A client does not pass on this shell's environment, so what that sets becomes a flag too.
