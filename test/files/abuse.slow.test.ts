@@ -9,6 +9,7 @@ import { CALL_LIMITS } from "../../src/core/limits/calls.ts";
 import { MIB } from "../../src/core/units.ts";
 import { type TestUser, testUser } from "../support/cli.ts";
 import { lacks, lacksProgram, lacksRoot } from "../support/needs.ts";
+import { scratch } from "../support/scratch.ts";
 
 async function connect(launch: ReturnType<TestUser["stdio"]>) {
   const client = new Client({ name: "test", version: "1" });
@@ -83,11 +84,20 @@ describe("in bounded memory", () => {
 describe.skipIf(lacksRoot() || lacksProgram("unshare", "mount") || lacks("FUSE", existsSync("/dev/fuse")))(
   "a mount that never answers",
   () => {
-    it("is refused by name, and holds up nothing else", async () => {
+    /** fuseblk, which ntfs-3g and exfat-fuse use, needs a block device. */
+    function loopDevice() {
+      const image = join(scratch({ image: new Uint8Array(MIB) }), "image");
+      const device = execFileSync("losetup", ["--find", "--show", image], { encoding: "utf8" }).trim();
+      onTestFinished(() => void execFileSync("losetup", ["--detach", device]));
+      return device;
+    }
+
+    const types = lacks("loop devices", existsSync("/dev/loop-control")) ? ["fuse"] : ["fuse", "fuseblk"];
+    it.each(types)("of type %s is refused by name, and holds up nothing else", async (type) => {
       const user = testUser({ files: { "dead/.keep": "", alive: "text" } });
       // Nobody reads the descriptor, so every request to this filesystem waits forever.
       const script = `exec 7<>/dev/fuse && ln -s "$PWD/dead/a" ~/link &&
-      mount -i -t fuse -o fd=7,rootmode=40000,user_id=0,group_id=0 silent dead && exec "$@"`;
+      mount -i -t ${type} -o fd=7,rootmode=40000,user_id=0,group_id=0 ${type === "fuse" ? "silent" : loopDevice()} dead && exec "$@"`;
       const { command, args, ...rest } = user.stdio();
       const { call } = await connect({
         ...rest,
@@ -103,6 +113,13 @@ describe.skipIf(lacksRoot() || lacksProgram("unshare", "mount") || lacks("FUSE",
       expect(await call("list_directory", { path: "dead" })).toContain("does not answer");
       for (const tool of ["execute_command", "run_readonly_command"])
         expect(await call(tool, { command: "ls", cwd: "dead/a" })).toContain("does not answer");
+      expect(await call("verify_file_content", { path: "~/link", guess: "" })).toContain("does not answer");
+      expect(await call("write_file", { path: "dead/a", content: "" })).toContain("does not answer");
+      expect(await call("query_logs", { source: "dead/a.log" })).toContain("does not answer");
+      expect(await call("disk_usage", { path: "~/link" })).toContain("unresponsive");
+      expect(await call("run_readonly_command", { command: "cat alive; echo dead/a" })).toContain(
+        "textdead/a",
+      );
       expect(await call("list_directory", {})).toContain("dead/ (a mount that does not answer)");
       expect(await call("search_files", { contains: "text" })).toMatch(
         /^1 file found.*do not answer: \S+dead$/s,

@@ -40,6 +40,16 @@ describe("the table of mounts", () => {
     ]);
   });
 
+  it.each(["virtiofs", "fuseblk", "fuse.sshfs", "autofs", "newfs"])(
+    "takes %s for remote, unless it is the root",
+    (type) => {
+      const { remoteOf } = mountTable(
+        parseMounts(`1 0 0:1 / / rw - ${type} a rw\n2 1 0:2 / /mnt rw - ${type} b rw`),
+      );
+      expect(["/mnt/a", "/etc"].map(remoteOf)).toEqual(["/mnt", undefined]);
+    },
+  );
+
   it("leaves out a mount that another has covered", () => {
     expect(table.remoteOf("/old/etc/hosts")).toBeUndefined();
   });
