@@ -1,8 +1,9 @@
 import { generateKeyPairSync } from "node:crypto";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { mask, maskSparingCode } from "../../src/confine/masking/masking.ts";
+import { createMasker, mask, maskSparingCode } from "../../src/confine/masking/masking.ts";
 import { MASK } from "../../src/core/text.ts";
+import { FILES } from "./credential-kinds.ts";
 
 test.each([
   ["DB_PASSWORD=@@", "hunter2"],
@@ -122,4 +123,44 @@ test("masking twice changes nothing more", () => {
     fc.property(fc.string({ unit: piece, maxLength: 14 }), (text) => mask(mask(text)) === mask(text)),
     { numRuns: 3000 },
   );
+});
+
+test.each(Object.entries(FILES))("hides the credentials in %s, and nothing else", (path, marked) => {
+  const { text } = createMasker();
+  for (const end of ["\n", "\r\n"]) {
+    const written = marked.replace(/\r?\n/g, end);
+    const shown = text(written.replace(/[«»]/g, ""), path);
+    expect(shown).toBe(written.replace(/«.*?»/g, MASK));
+    expect(mask(shown)).toBe(shown);
+  }
+});
+
+test("wherever a window is cut, it shows no part of a credential and all of the rest", () => {
+  const secret = "§§§§§§§§§§x";
+  const data = Buffer.from(
+    `a=1\nDB_PASSWORD=${secret}\nurl: redis://:${secret}@r\npassword: |\n  ${secret}\nb: 2\n`,
+  );
+  const { window, text } = createMasker();
+  const starts = [...data.keys()].filter((at) => data[at] >> 6 !== 2);
+  for (const cut of starts) {
+    const joined = window(data, 0, cut) + window(data, cut, data.length);
+    expect(joined.replace(MASK + MASK, MASK)).toBe(text(data.toString()));
+    expect(joined).not.toContain("§");
+  }
+});
+
+test("an argument with blanks in it is hidden whole", () => {
+  const { commandLine } = createMasker();
+  expect(commandLine(["app", "--password", "correct horse", "--port", "80"])).toBe(
+    `app --password ${MASK} --port 80`,
+  );
+  expect(commandLine(["sh", "-c", "app --password horse --port 80"])).toBe(
+    `sh -c app --password ${MASK} --port 80`,
+  );
+});
+
+test("the pattern of a log line keeps no piece of its credential", () => {
+  const { summary } = createMasker([{ value: "Horse77-staple", reach: "word" }]);
+  expect(summary("sent Horse<*>-staple to db", "sent Horse77-staple to db")).not.toMatch(/Horse|staple/);
+  expect(summary("took <*>ms", "took 31ms")).toBe("took <*>ms");
 });

@@ -5,14 +5,16 @@ import { isHarmless, kindOfName, lookOf } from "./vocabulary.ts";
 /**
  * What a file's name says of its values. In `secrets` every value is one, unless it is plainly a setting.
  * In `settings`, such as a `.env`, a value runs to the end of its line, and a long random one needs no telling name.
+ * The same goes for `configuration`, with more care.
  */
-export type FileKind = "secrets" | "settings" | "other";
+export type FileKind = "secrets" | "settings" | "configuration" | "other";
 
 /** A copy holds what its original does. */
 const COPY_SUFFIX = /(?:[.-](?:bak|backup|old|orig|save|new|gz|dpkg-\w+|rpm\w+|\d[\d-]*)|~)+$/;
 const CODE_OR_PROSE =
   /\.(?:[cm]?[jt]sx?|py|rb|go|rs|java|[ch]|sh|md|rst|html?|log|service|timer|path|socket|pub)$/;
 const SETTINGS = /(?:^|\.)env(?:rc|ironment)?(?:\.|$)|cred(?:ential)?s?\b|secrets?\b|^vault\b/;
+const CONFIGURATION = /(?<!lock)\.(?:conf|cnf|cfg|ini|properties|toml|hcl|tfvars|ya?ml|json)$/;
 const SECRETS = /(?:^|[._-])(?:secrets|passwords|credentials|tokens|vault)\.(?:ya?ml|json|toml)$/;
 const NAMES_SECRET =
   /pass(?:w|phrase|\b|_)|secret|token|cred|(?:\b|_)(?:pwd?|psk|auth|(?:api)?key(?:file)?|cookie|salt)(?:\b|_)/;
@@ -44,7 +46,8 @@ export function kindOfFile(path: string | undefined, text: string): FileKind {
   if (CODE_OR_PROSE.test(name) || name.endsWith(".php")) return "other";
   // A Kubernetes manifest has its own rule, and its other values are no secrets.
   if (SECRETS.test(name)) return /^apiVersion:/m.test(text) ? "other" : "secrets";
-  return SETTINGS.test(name) && !/\.ya?ml$/.test(name) ? "settings" : "other";
+  if (SETTINGS.test(name) && !/\.ya?ml$/.test(name)) return "settings";
+  return CONFIGURATION.test(name) ? "configuration" : "other";
 }
 
 /** Files with a row for each account, by name, and where a row keeps its password. */
@@ -72,7 +75,8 @@ function findLoneSecret(path: string, rows: readonly Row[]): Span[] {
   const isPhrase = /\s/.test(value);
   if (isPhrase && (!/pass|secret/.test(nameOf(path)) || /\.(?:conf|cfg|ya?ml)$/.test(path))) return [];
   const stem = nameOf(path).replace(/\.txt$/, "");
-  if (kindOfName(stem) === "harmless" && !/file$/.test(stem) && lookOf(value) !== "random") return [];
+  if (kindOfName(stem) === "harmless" && !/(?:file|db|database)$/.test(stem) && lookOf(value) !== "random")
+    return [];
   return rows
     .filter(
       (row) =>

@@ -1,7 +1,7 @@
 import { MASK } from "../../core/text.ts";
-import { findAssigned, findInSecretObjects } from "./assignments.ts";
 import { findByFileName, kindOfFile } from "./file-kinds.ts";
 import type { KnownFinder } from "./known-values.ts";
+import { findAssigned, findInSecretObjects } from "./named-values.ts";
 import { findPrivateKeys } from "./private-keys.ts";
 import { findShaped } from "./shapes.ts";
 import { captured, merged, type Span } from "./spans.ts";

@@ -50,9 +50,9 @@ export function findPrivateKeys(text: string): Span[] {
       row.text.length < 512 && !/(?:Proc-Type|DEK-Info|Version|Comment): /.test(row.text)
         ? ENCODED_ROW.exec(row.text)?.indices?.[1]
         : undefined;
-    // An encrypted key has headers and an empty row between its marker and its body.
+    // An encrypted key, or PGP's, has headers and an empty row between its marker and its body.
     const isHeader =
-      run.length === 0 && /^\s*(?:[\w-]+: [^-]|$)/.test(row.text) && BEGINS_PRIVATE.test(opening);
+      run.length === 0 && /^\s*(?:[\w-]+: [^-]|$)/.test(row.text) && opening.includes("-----BEGIN ");
     if (body) run.push({ start: row.start + body[0], end: row.start + body[1] });
     else if (!isHeader) endRun(row.text.slice(-512));
   }

@@ -8,8 +8,10 @@ interface Shape {
   readonly accepts?: (value: string) => boolean;
 }
 
+const PLACEHOLDER = /^[A-Z_]*(?:TOKEN|PASSWORD|PASS|KEY|SECRET)$/;
 const isRandom = (value: string): boolean => lookOf(value) === "random" && !isHarmless(value);
-const isLiteral = (value: string): boolean => !isHarmless(value) && !isFiller(value);
+const isLiteral = (value: string): boolean =>
+  !isHarmless(value) && !isFiller(value) && !PLACEHOLDER.test(value);
 const shape = (source: string, accepts?: Shape["accepts"], flags = ""): Shape => ({
   pattern: new RegExp(source, `dgm${flags}`),
   accepts,
@@ -48,6 +50,11 @@ const URLS: readonly Shape[] = [
     raw`\w:([^\s:"']{1,128})@(?:tcp|unix)\(|(?:thin:|sqlplus (?:-\w )?)\w{1,64}\/([^\s@]{1,128})@`,
     isLiteral,
   ),
+  shape(
+    raw`(?:hook|heartbeat|healthcheck|ping|notif)[\w-]{0,20}["']? ?[:=] ?["']?https?:\/\/[^\s"'?]{1,200}\/([\w-]{8,})(?=\/?(?:[\s"'?]|$))`,
+    isRandom,
+    "i",
+  ),
   // Addresses that are themselves the right to post.
   shape(
     raw`(?:hooks\.slack\.com\/\w+\/|api\.telegram\.org\/bot(?=\d)|discord(?:app)?\.com\/api\/webhooks\/|office\.com\/webhookb?2?\/|hc-ping\.com\/|hooks\.zapier\.com\/hooks\/catch\/)(\w[\w:/@-]{3,})`,
@@ -63,7 +70,7 @@ const URLS: readonly Shape[] = [
 const WORD = raw`(?:"([^"\n]{1,256})"|'([^'\n]{1,256})'|([^\s"'-][^\s"']{0,255}?)(?=;?(?:[\s"']|$)))`;
 const GAP = raw`(?:["'], ?|[ \t]{1,8})`;
 /** The other arguments of the same command, which may go on after a backslash. */
-const ARGUMENTS = raw`(?=[ "'])(?:(?! (?:\||&&|;) )[^\n]|(?<=\\)\n){0,400}?[ \t"']`;
+const ARGUMENTS = raw`(?=[ "'])(?:(?! (?:\||&&|;) )[^\n]|(?<=\\\r?)\n){0,400}?[ \t"']`;
 const pair = (mark: string): string =>
   raw`(?:"[^"\n${mark}]{0,64}${mark}([^"\n]{1,256})"|'[^'\n${mark}]{0,64}${mark}([^'\n]{1,256})'|[^\s"'${mark}]{0,64}${mark}["']?([^\s"']{1,256}))`;
 const option = (programs: string, flag: string, value = WORD): Shape =>
@@ -102,7 +109,7 @@ const COMMANDS: readonly Shape[] = [
 /** Lines of configuration and of logs in which no name stands next to the value. */
 const DIRECTIVES: readonly Shape[] = [
   shape(
-    raw`authorization["']?\]?[ \t]{0,8}[:=,]?>?[ \t]{0,8}\\?["']?(?:bearer|basic|token|apikey|bot) ([^\s"'\\]+)`,
+    raw`authorization["']?\]?[ \t]{0,8}[:=,]?>?[ \t]{0,8}\\?["']?(?:bearer|basic|token|apikey|bot) ([^\s"'\\\x60]+)`,
     isLiteral,
     "i",
   ),
@@ -110,6 +117,12 @@ const DIRECTIVES: readonly Shape[] = [
   shape(
     raw`\bidentified (?:with \w{1,40} )?by (?:password )?(?:'([^'\n]{1,256})'|"([^"\n]{1,256})")`,
     isLiteral,
+    "i",
+  ),
+  // A password among the arguments of a call that connects or signs in, after the user's name.
+  shape(
+    raw`(?:connect|PDO|mysqli|login|auth\w{0,10}|getConnection|bind) ?=? ?\((?:[^()\n,]{1,200}, ?){1,2}?(?<=, ?)(?:'([^'\n]{4,128})'|"([^"\n]{4,128})")(?:\)|, ?["'\[$a])`,
+    isRandom,
     "i",
   ),
   // "The password is x", "A temporary password is generated for root@localhost: x".
@@ -146,7 +159,7 @@ const GROUPS: readonly (readonly [hint: RegExp, shapes: readonly Shape[]])[] = [
   [/:\/\/|@|\.com\//, URLS],
   [/ -[A-Za-z-]|["']-[A-Za-z]|echo |rabbitmqctl|mc alias|wpa_pass/, COMMANDS],
   [
-    /auth|bearer|identified|pass|token|user|login|MONITOR|community|com2sec|MD5|SHA|"P:|PSK|EAP|:[\d*]+:[a-z*]/i,
+    /auth|connect|PDO|mysqli|bind|bearer|identified|pass|token|user|login|MONITOR|community|com2sec|MD5|SHA|"P:|PSK|EAP|:[\d*]+:[a-z*]/i,
     DIRECTIVES,
   ],
 ];

@@ -13,7 +13,7 @@ const MAYBE_WORD =
   /(?:keys?|salt|secrets|tokens|passwords|credentials?)$|^(?:pepper|auth|authentication|authorization|creds?|(?:r[ow])?community|pin|seed|cookie|sig|signature|hash|licen[cs]e|bearer|jwt|hmac|api|pat|webhook)$/;
 /** They end like a secret's name, and are none. */
 const LOOKALIKE =
-  /(?:by|com|sur|over|under|tres|ask|ssh|get|proxy|cgi|wsgi|grpc|memcached|first|second|multi)pass$|(?:no|ch|ht|smb|g|mk)passwd$|^oldpwd$|(?:public|pub|host|primary|foreign|sort|cache|partition|routing|gpg|site|publishable|idempotency|topology|hot|mon|tur|rsa|ecdsa|ed25519)keys?$|(?:commit|git|content|file|config|template|revision)hash$/;
+  /(?:^by|^com|sur|over|under|tres|ask|^get|^proxy|cgi|wsgi|grpc|^memcached|first|second|multi)pass$|bypass$|(?:no|ch|ht|smb|g|k|mk)passwd$|^oldpwd$|(?:public|pub|host|primary|foreign|sort|cache|partition|routing|gpg|site|publishable|idempotency|topology|hot|mon|tur|rsa|ecdsa|ed25519)keys?$|(?:commit|git|content|file|config|template|revision)hash$/;
 
 /** After the secret word, or last in any name, these say that the value is about something and is not the thing. */
 const DESCRIBES = wordSet(`
@@ -23,7 +23,9 @@ const DESCRIBES = wordSet(`
   length len size bits count limit min max ttl timeout expiry expires expiration lifetime age days interval
   policy maps map command cmd stdin prompt env var field header param attribute attr label prefix regex pattern query
   enabled enable disabled required level timezone tz locale lang language fingerprint digest checksum sha commit
-  issuer audience realm scope ssid title description from sender model uuid`);
+  issuer audience realm scope ssid title description from sender model uuid encryption at integrity revision nonce etag serial`);
+/** Except here, where the last word may say what the secret is for. */
+const SECRET_FOR = /(?:pass|password|secret|token|key) (?:db|database|user|email|server)$|secret id$/;
 /** Before it, these make the name a switch or a count. */
 const GOVERNS = wordSet(`
   max min num no use ask require requires required enable disable allow permit update show skip is has
@@ -36,14 +38,14 @@ function wordsOf(name: string): string[] {
 
 export function kindOfName(name: string): NameKind {
   const words = wordsOf(name);
-  if (DESCRIBES.has(words.at(-1) ?? "")) return "harmless";
+  if (DESCRIBES.has(words.at(-1) ?? "")) return SECRET_FOR.test(words.join(" ")) ? "maybe" : "harmless";
   let kind: NameKind = "unknown";
   for (const [at, word] of words.entries()) {
     const previous = words[at - 1] ?? "";
     const isLast = at === words.length - 1;
-    if (LOOKALIKE.test(previous + word) && !/^(?:by|com)?pass$/.test(previous)) {
-      if (isLast && (LOOKALIKE.test(word) || !/^(?:ssh|get)$/.test(previous))) return "harmless";
-    }
+    // In capitals, sshpass and proxy_pass are variables that hold a password.
+    const isLookalike = LOOKALIKE.test(word) || (LOOKALIKE.test(previous + word) && name !== "PROXY_PASS");
+    if (isLast && (isLookalike || name === "sshpass")) return "harmless";
     if (SECRET_WORD.test(word) || (word === "key" && SECRET_WORD.test(previous + word))) {
       const isVariant = words.slice(at + 1).every((after) => /^(?:base|data|prod|dev|old|new)$/.test(after));
       if (isVariant && !words.some((other) => GOVERNS.has(other))) return "secret";
@@ -56,7 +58,8 @@ export function kindOfName(name: string): NameKind {
 /** `word` is what a person writes in prose, `label` adds a number as in `sha256` or `hunter2`, and all else is `random`. */
 export type Look = "number" | "word" | "label" | "random";
 
-const WORD = /^(?:\p{Lu}{1,16}|\p{Lu}?\p{Ll}{1,19}(?:\p{Lu}\p{Ll}{2,19}){0,6}(?:\p{Lu}{2,4})?|\p{Lo}+)$/u;
+const WORD =
+  /^(?:\p{Lu}{1,16}|\p{Lu}?\p{Ll}{1,19}(?:\p{Lu}\p{Ll}{2,19}|Of|At|To|By|In|Id|Db){0,6}(?:\p{Lu}{2,4})?|\p{Lo}+)$/u;
 const NUMBERED = /^(?:([A-Za-z]+?)v?\d{1,5}[a-z]{0,2}\d?|\d{1,9}[A-Za-z]{0,3})$/;
 const UNSPEAKABLE = /[b-df-hj-np-tv-xz]{7}/i;
 
@@ -69,6 +72,7 @@ function lookOfPart(part: string): Look {
 
 export function lookOf(value: string): Look {
   if (/^[-+]?\d[\d.]{0,15}$/.test(value)) return "number";
+  if (/^(?:[a-z]+\.){2,}[A-Z]\w+$/.test(value)) return "word";
   const looks = (value.replace(/[;?)]$/, "").match(/[^\s\-_./:,@+=|]+/g) ?? []).map(lookOfPart);
   return looks.includes("random") ? "random" : looks.includes("label") ? "label" : "word";
 }
@@ -97,12 +101,17 @@ function isVariable(value: string): boolean {
   );
 }
 
+/** Generated from every printable character, as WordPress's salts are. By chance it may begin like a reference. */
+export function isNoise(value: string): boolean {
+  return value.length >= 32 && new Set(value.match(/[^\w\s]/g)).size >= 8 && !/[a-z]{5}|[A-Z]{6}/.test(value);
+}
+
 /** Whether a value is no credential under any name. A URL's secret parts are found by their own shapes. */
 export function isHarmless(value: string): boolean {
   return (
     !/[\p{L}\d]/u.test(value) ||
     SWITCH.has(value.toLowerCase()) ||
-    /^[-+]?\d{1,3}$|^# |^(?:ssh|ecdsa)-\S+ AAAA/.test(value) ||
+    /^[-+]?\d{1,3}$|^# |^\d{4}-\d\d-\d\d(?:[T ][\d:.Z+-]+)?$|^(?:ssh|ecdsa)-\S+ AAAA/.test(value) ||
     REFERENCE.test(value) ||
     PATH.test(value) ||
     WEB_ADDRESS.test(value) ||
