@@ -2,16 +2,17 @@ import type { Check } from "./check.ts";
 import { containers } from "./checks/containers.ts";
 import { diskSpace, inodes } from "./checks/disk-space.ts";
 import { errorBursts } from "./checks/errors.ts";
+import { diskHealth, raid, temperatures } from "./checks/hardware.ts";
 import { memory, oomKills } from "./checks/memory.ts";
 import { deadMounts, readOnlyFilesystems } from "./checks/mounts.ts";
 import { cpuPressure, ioPressure, memoryPressure } from "./checks/pressure.ts";
 import { descriptors, runaway, stuckProcesses, suspendedServices, zombies } from "./checks/processes.ts";
-import { raid } from "./checks/raid.ts";
 import { failedUnits, unitLimits } from "./checks/units.ts";
 import { clock, pendingReboot } from "./checks/upkeep.ts";
 
 /** Findings of one severity keep this order, which puts causes before their effects. */
 export const CHECKS: readonly Check[] = [
+  diskHealth,
   raid,
   readOnlyFilesystems,
   deadMounts,
@@ -31,6 +32,7 @@ export const CHECKS: readonly Check[] = [
   cpuPressure,
   stuckProcesses,
   zombies,
+  temperatures,
   clock,
   pendingReboot,
 ];

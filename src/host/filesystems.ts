@@ -139,3 +139,31 @@ export function readFilesystemAt(host: Host, table: MountInfo, mount: Mount): Pr
     [...table.visible.values()].filter((other) => capacityKey(other) === key),
   );
 }
+
+/** Figures that were read a moment apart, from one busy disk, differ by less than this share of it. */
+const SAME_FIGURES_SHARE = 0.002;
+
+/**
+ * Leaves out each overlay, FUSE view or network export that only repeats another filesystem's figures.
+ * The mount table does not link them reliably: in a container, an overlay's `upperdir` is a path of the host.
+ */
+export function distinctStores(host: Host, filesystems: readonly Filesystem[]): Filesystem[] {
+  const isView = ({ type }: Filesystem): boolean => type === "overlay" || isRemote(type);
+  const { visible } = readMounts(host);
+  // A container's `/` stands for its disk better than the /etc/hosts that is bound from the same one.
+  const rank = (one: Filesystem): number =>
+    one.mountPoint === "/" ? 0 : isView(one) || visible.get(one.mountPoint)?.root !== "/" ? 2 : 1;
+  const kept: Filesystem[] = [];
+  for (const one of filesystems.toSorted(
+    (a, b) => rank(a) - rank(b) || Number(isView(a)) - Number(isView(b)),
+  )) {
+    const repeats = (other: Filesystem): boolean => {
+      const [a, b] = [one.space, other.space];
+      if (!a || !b || !(isView(one) || isView(other))) return false;
+      const gap = Math.max(Math.abs(a.totalBytes - b.totalBytes), Math.abs(a.usedBytes - b.usedBytes));
+      return gap <= a.totalBytes * SAME_FIGURES_SHARE;
+    };
+    if (!kept.some(repeats)) kept.push(one);
+  }
+  return kept;
+}

@@ -54,7 +54,7 @@ const INODES_SHORT_PERCENT = 80;
 const EXAMPLE_PATHS = 4;
 
 /** A closed file or folder is named with its size, but nothing within such a folder is. */
-function mayName(path: string, { files }: GuardedCall): boolean {
+export function mayName(path: string, { files }: GuardedCall): boolean {
   return files.boundary.judge(dirname(path)) === "open";
 }
 
@@ -131,6 +131,7 @@ export async function measureContents(
   located: Located,
   depth: number,
   context: GuardedCall,
+  timeoutMs?: number,
 ): Promise<Contents> {
   const { host, files, signal, progress } = context;
   if (host.platform !== "linux" || !["x64", "arm64", "riscv64", "loong64"].includes(process.arch)) {
@@ -141,10 +142,16 @@ export async function measureContents(
   }
   const folder = await files.openFolder(located.realPath);
   const [walk, deleted] = await Promise.all([
-    measureFolder(host, folder, { signal, progress }).finally(() => folder.close()),
+    measureFolder(host, folder, { signal, progress, timeoutMs }).finally(() => folder.close()),
     findDeleted(located.filesystem, context),
   ]);
   const summary = summarize(walk, { ...located, realPath: folder.realPath }, depth, context);
   const unexplainedBytes = walk.isComplete ? unexplained(located, summary.bytes + deleted.bytes) : undefined;
   return { ...summary, deleted, unexplainedBytes };
+}
+
+/** As much of a whole filesystem as can be measured in a moment. Nothing if it is closed to tools. */
+export function measureBriefly(filesystem: Filesystem, context: GuardedCall): Promise<Contents | undefined> {
+  const located = { realPath: context.host.locate(filesystem.mountPoint), filesystem };
+  return measureContents(located, 1, context, HOST_LIMITS.briefWalkMs).catch(() => undefined);
 }

@@ -1,10 +1,11 @@
 import { cpus, freemem, totalmem } from "node:os";
 import { sum } from "../core/collections.ts";
+import { HOST_LIMITS } from "../core/limits/host.ts";
 import { readCpuTicks, totalTicks } from "./cpu.ts";
 import { counter, rows } from "./fields.ts";
 import type { Host } from "./host.ts";
 import { readMemory } from "./memory.ts";
-import { readTraffic } from "./network/interfaces.ts";
+import { readOuterInterfaces, readTraffic } from "./network/interfaces.ts";
 
 /** One point of the live charts. All but the time and memory are running totals: chart their differences. */
 export interface Vitals {
@@ -71,7 +72,8 @@ function fromNode(): CpuAndMemory {
 
 export function readVitals(host: Host): Vitals {
   const disks = readWholeDisks(host);
-  const links = readTraffic(host).filter(({ name }) => name !== "lo");
+  const outer = host.remember(readOuterInterfaces, HOST_LIMITS.interfacesReuseMs);
+  const links = readTraffic(host).filter(({ name }) => outer.has(name));
   return {
     timeMs: Date.now(),
     ...(host.platform === "linux" ? fromProc(host) : fromNode()),

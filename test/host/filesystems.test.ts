@@ -5,7 +5,8 @@ import { describe, expect, test, vi } from "vitest";
 import { parseMounts } from "../../src/core/mountinfo.ts";
 import { GIB } from "../../src/core/units.ts";
 import { type Filesystem, figuresOf } from "../../src/host/filesystems.ts";
-import { reportFilesystem, sharingNotes, zfsPools } from "../../src/tools/host/get-disk-space.ts";
+import { zfsPools } from "../../src/host/zfs.ts";
+import { reportFilesystem, sharingNotes } from "../../src/tools/host/get-disk-space.ts";
 import { testGateway } from "../support/gateway.ts";
 import { fakeHost } from "./support.ts";
 

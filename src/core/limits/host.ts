@@ -1,10 +1,12 @@
-import { KIB, MIB, SECOND_MS } from "../units.ts";
+import { KIB, MIB, MINUTE_MS, SECOND_MS } from "../units.ts";
 
 export const HOST_LIMITS = {
   /** How long a network or FUSE mount has to give its size before it is marked unresponsive. */
   mountAnswerMs: SECOND_MS,
   /** How long the size of such a mount, hostlamp's cgroup with its memory limit, and the absence of ZFS are reused. */
   reuseMs: SECOND_MS,
+  /** How long the choice of the interfaces whose traffic is charted is reused. */
+  interfacesReuseMs: MINUTE_MS,
   /** How long `df` has to answer on macOS. */
   macDiskAnswerMs: 5 * SECOND_MS,
   /** Further mount points named for one filesystem. */
@@ -43,6 +45,12 @@ export const HOST_LIMITS = {
   sizeFolderRows: 15,
   /** A crontab, certificate or other small file that a check reads whole. */
   smallFileBytes: MIB,
+  /** How long the overview measures a full disk to name what fills it. */
+  briefWalkMs: 700,
+  /** How long a disk has to give its SMART state. */
+  smartMs: 2 * SECOND_MS,
+  /** How long that state is reused. */
+  smartReuseMs: 30 * MINUTE_MS,
   /** A path in a ranking. */
   pathChars: 300,
   /** After this time `disk_usage` stops measuring and reports what it has. */

@@ -3,7 +3,8 @@ import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { bytes, count, DAY_MS, GIB, HOUR_MS, KIB, localTime } from "../../core/units.ts";
 import { readCgroupOomKills } from "../../host/cgroup.ts";
 import { percent } from "../../host/fields.ts";
-import { type Memory, readMemory, readOomKills } from "../../host/memory.ts";
+import { isInMemory } from "../../host/filesystem-types.ts";
+import { type Memory, memoryParts, readMeminfo, readMemory, readOomKills } from "../../host/memory.ts";
 import { readLargestPrograms } from "../../host/memory-breakdown.ts";
 import { readStartMs } from "../../host/time.ts";
 import type { LogEntry } from "../../logs/entry.ts";
@@ -20,13 +21,17 @@ const SWAP_PERCENT = 90;
 /** Full swap holds only idle pages while this much memory is free. */
 const SWAP_MATTERS_BELOW_SHARE = 0.25;
 
-type Shortage = { severity: "warning" | "critical"; title: string };
+const HOLDER_SHARE = 0.15;
+
+type Shortage = { id: string; severity: "warning" | "critical"; title: string };
 
 function shortage(what: string, availableBytes: number, totalBytes: number): Shortage[] {
   const isBelow = ({ share, atMostBytes }: typeof WARNING): boolean =>
     availableBytes < Math.min(totalBytes * share, atMostBytes);
   const title = `${what} is nearly used up: ${bytes(availableBytes)} available of ${bytes(totalBytes)}`;
-  return isBelow(WARNING) ? [{ severity: isBelow(CRITICAL) ? "critical" : "warning", title }] : [];
+  return isBelow(WARNING)
+    ? [{ id: "memory:short", severity: isBelow(CRITICAL) ? "critical" : "warning", title }]
+    : [];
 }
 
 function shortages({ totalBytes, swapTotalBytes, swapUsedBytes, cgroup, ...memory }: Memory): Shortage[] {
@@ -37,7 +42,7 @@ function shortages({ totalBytes, swapTotalBytes, swapUsedBytes, cgroup, ...memor
   return [
     ...shortage("Memory", availableBytes, totalBytes),
     ...(cgroup ? shortage("The cgroup's memory limit", cgroup.availableBytes, cgroup.limitBytes) : []),
-    ...(isSwapShort ? [{ severity: "warning", title: swapTitle } as const] : []),
+    ...(isSwapShort ? [{ id: "memory:short", severity: "warning", title: swapTitle } as const] : []),
   ];
 }
 
@@ -50,11 +55,31 @@ export async function largestPrograms({ host, signal }: Look): Promise<string[]>
   });
 }
 
+/** What takes much of the memory, yet shows in no list of processes. */
+async function heldByNoProgram({ host, filesystems }: Look): Promise<string[]> {
+  const { totalBytes, cgroup } = readMemory(host);
+  const { hugePagesBytes, slabUnreclaimableBytes } = memoryParts(readMeminfo(host));
+  const inMemory = (await filesystems().catch(() => [])).filter(({ type }) => isInMemory(type));
+  const holders = [
+    ...inMemory.map(({ mountPoint, space }) => ({
+      size: space?.usedBytes ?? 0,
+      what: `files in the tmpfs ${mountPoint}`,
+    })),
+    { size: cgroup ? 0 : hugePagesBytes, what: "reserved huge pages (vm.nr_hugepages)" },
+    { size: cgroup ? 0 : slabUnreclaimableBytes, what: "the kernel's unreclaimable slab" },
+  ];
+  const leastBytes = (cgroup?.limitBytes ?? totalBytes) * HOLDER_SHARE;
+  return top(holders, ({ size }) => (size >= leastBytes ? size : 0), 2).map(
+    ({ size, what }) => `${bytes(size)}: ${what}`,
+  );
+}
+
 export const memory: Check = {
   name: "memory",
   async run(look) {
     const found = shortages(readMemory(look.host));
-    const evidence = found.length > 0 ? await largestPrograms(look) : [];
+    const evidence =
+      found.length > 0 ? [...(await heldByNoProgram(look)), ...(await largestPrograms(look))] : [];
     return found.map((one, index) => ({
       ...one,
       evidence: index === 0 ? evidence : [],
@@ -123,7 +148,7 @@ export const oomKills: Check = {
       if (nowMs - startMs > HOST_WINDOW_MS)
         return [{ unseen: `${title}, but its log, which says when, is closed` }];
       const evidence = [`since ${localTime(startMs)}; its log, which says which, is closed`];
-      return [{ severity: "warning", title, evidence, next: call("memory_info") }];
+      return [{ id: "memory:kills", severity: "warning", title, evidence, next: call("memory_info") }];
     }
 
     const unitOf = (kill: Kill): string | undefined => units.find(({ name }) => name === kill.group)?.name;
@@ -140,6 +165,7 @@ export const oomKills: Check = {
     const unit = last.wasAtLimit ? unitOf(last) : undefined;
     return [
       {
+        id: "memory:kills",
         severity: recent.some((kill) => !kill.wasAtLimit && nowMs - kill.timeMs < HOUR_MS)
           ? "critical"
           : "warning",

@@ -1,11 +1,16 @@
+import { basename } from "node:path";
 import { isRemote } from "../../core/mountinfo.ts";
 import { isWithin } from "../../core/paths.ts";
+import { localTime } from "../../core/units.ts";
 import { type FstabEntry, parseFstab } from "../../files/formats/fstab.ts";
 import { isImage, isInMemory } from "../../host/filesystem-types.ts";
 import type { Filesystem } from "../../host/filesystems.ts";
 import { readMounts } from "../../host/mounts.ts";
+import { PRIORITY } from "../../logs/entry.ts";
+import { readRingBuffer } from "../../logs/kernel.ts";
 import { askKernel, type Check, call, type Observation } from "../check.ts";
 import type { Look } from "../look.ts";
+import { areLogsClosed } from "../sources.ts";
 
 /** Where systemd and container engines keep read-only mounts of their own. */
 const SYSTEM_FOLDERS = ["/proc", "/sys", "/dev", "/run"];
@@ -31,19 +36,39 @@ function suspicion({ host }: Look, { type, device, mountPoint, inodes }: Filesys
   return isIntended ? undefined : { severity: "warning", reason: "/etc/fstab does not ask for that" };
 }
 
-function judgeReadOnly(look: Look, filesystem: Filesystem, fstab: readonly FstabEntry[]): Observation[] {
+/** The kernel's last error about a device. It calls /dev/mapper/NAME by its own name, such as `dm-0`. */
+async function kernelComplaint(look: Look, { device, source }: Filesystem): Promise<string[]> {
+  const name = basename(look.host.readLink(`/sys/dev/block/${device}`) ?? source);
+  const entries = areLogsClosed(look) ? [] : await readRingBuffer(look.programs, look.signal).catch(() => []);
+  const about = (entries ?? []).filter(
+    ({ priority, message }) => priority <= PRIORITY.error && message.split(/[^\w-]+/).includes(name),
+  );
+  const cause = about.findLast(({ message }) => !/read-?only/i.test(message)) ?? about.at(-1);
+  return cause ? [`${localTime(cause.timeMs ?? look.nowMs)} ${cause.message}`] : [];
+}
+
+async function judgeReadOnly(
+  look: Look,
+  filesystem: Filesystem,
+  fstab: readonly FstabEntry[],
+): Promise<Observation[]> {
   const { mountPoint, otherMountPoints, source, type } = filesystem;
   const declared = fstab.findLast((entry) => [mountPoint, ...otherMountPoints].includes(entry.mountPoint));
-  if (declared?.options.includes("ro")) return [];
+  // ZFS is read-only by a property, or as a snapshot. After errors it suspends the pool, which the RAID check sees.
+  if (declared?.options.includes("ro") || type === "zfs") return [];
   const found: Suspicion | undefined = declared
     ? { severity: "critical", reason: "/etc/fstab has it writable" }
     : suspicion(look, filesystem);
   if (!found) return [];
   return [
     {
+      id: `read-only:${mountPoint}`,
       severity: found.severity,
       title: `${mountPoint} is read-only`,
-      evidence: [`${source} (${type}); ${found.reason}`],
+      evidence: [
+        `${source} (${type}); ${found.reason}`,
+        ...(isInMemory(type) ? [] : await kernelComplaint(look, filesystem)),
+      ],
       next: isInMemory(type) || look.isContainer ? call("disk_usage", { path: mountPoint }) : askKernel(look),
     },
   ];
@@ -54,9 +79,10 @@ export const readOnlyFilesystems: Check = {
   name: "read-only filesystems",
   async run(look) {
     const fstab = parseFstab(look.host.read("/etc/fstab") ?? "").entries;
-    return (await look.filesystems())
-      .filter(({ type, isSuperblockReadOnly }) => isSuperblockReadOnly && !isImage(type))
-      .flatMap((filesystem) => judgeReadOnly(look, filesystem, fstab));
+    const readOnly = (await look.filesystems()).filter(
+      ({ type, isSuperblockReadOnly }) => isSuperblockReadOnly && !isImage(type),
+    );
+    return (await Promise.all(readOnly.map((filesystem) => judgeReadOnly(look, filesystem, fstab)))).flat();
   },
 };
 
@@ -66,6 +92,7 @@ export const deadMounts: Check = {
     (await look.filesystems())
       .filter(({ state }) => state === "unresponsive")
       .map(({ mountPoint, source, type, reason }) => ({
+        id: `dead-mount:${mountPoint}`,
         severity: "critical",
         title: `${mountPoint} does not respond`,
         evidence: [`${source} (${type})${reason ? `: ${reason}` : ""}`],

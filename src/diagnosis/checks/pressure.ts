@@ -17,6 +17,8 @@ const RULES = {
   io: { label: "I/O", kind: "full", warning: 25, critical: 70 },
 } as const;
 
+const CAUSES = { cpu: ["cpu:runaway"], memory: ["memory:short"], io: ["memory:short"] };
+
 const LOAD_PER_CPU = 2;
 
 /** In a container /proc/pressure is the whole machine's, unless lxcfs has mounted the container's own over it. */
@@ -50,6 +52,7 @@ async function judgeLoad(look: Look): Promise<Observation[]> {
   const title = `The load is ${load1} on ${cpus} CPUs`;
   return [
     {
+      id: "pressure:cpu",
       severity: "warning",
       title,
       evidence: await heaviest(look, "cpu"),
@@ -76,6 +79,8 @@ function pressureCheck(resource: Resource): Check {
       const who = kind === "full" ? "all work" : "some work";
       return [
         {
+          id: `pressure:${resource}`,
+          causedBy: CAUSES[resource],
           severity: reaches(critical) ? "critical" : "warning",
           title: `High ${label} pressure: ${who} was held up for ${Math.round(stall.avg10)}% of the last 10 s, ${Math.round(stall.avg60)}% of the last minute`,
           evidence: await heaviest(look, resource),

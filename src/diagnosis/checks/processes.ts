@@ -1,11 +1,14 @@
-import { groupBy } from "../../core/collections.ts";
+import { dirname } from "node:path";
+import { groupBy, tally } from "../../core/collections.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { count, duration } from "../../core/units.ts";
 import { TICKS_PER_SECOND } from "../../host/cpu.ts";
 import { percent } from "../../host/fields.ts";
 import { collect } from "../../host/host.ts";
 import { readLoad } from "../../host/load.ts";
-import { readFileHandles, readOpenFileLimit } from "../../host/processes/descriptors.ts";
+import { endpoint } from "../../host/network/addresses.ts";
+import { isListener, readSockets, type Socket, socketInode } from "../../host/network/sockets.ts";
+import { readFileHandles, readOpenFileLimit, scanDescriptors } from "../../host/processes/descriptors.ts";
 import { readOwner } from "../../host/processes/owner.ts";
 import { type SampledProcess, type WatchedProcess, watchProcesses } from "../../host/processes/sampling.ts";
 import { ageSeconds, readCommands, readProcess } from "../../host/processes/table.ts";
@@ -56,6 +59,7 @@ export const runaway: Check = {
     const others = busy.length > 1 ? ` and ${busy.length - 1} more are` : " is";
     return [
       {
+        id: "cpu:runaway",
         severity: "warning",
         title: `${first.name} (pid ${first.pid})${others} using CPU without pause`,
         evidence: shown.map((one) => {
@@ -90,6 +94,7 @@ export const zombies: Check = {
         const parent = describeProcess(host, { pid, name: all.find((one) => one.pid === pid)?.name ?? "?" });
         return [
           {
+            id: `zombies:${pid}`,
             severity: "warning",
             title: `${count(brood.length, "zombie process", "zombie processes")} under ${parent}`,
             evidence: [
@@ -120,6 +125,7 @@ export const stuckProcesses: Check = {
     if (!stuck[0]) return [];
     return [
       {
+        id: "processes:stuck",
         severity: "warning",
         title: `${count(stuck.length, "process is", "processes are")} stuck in uninterruptible wait (state D)`,
         evidence: stuck.slice(0, 3).map((one) => {
@@ -141,6 +147,7 @@ export const suspendedServices: Check = {
     return suspended
       .filter(({ pid }) => mainPids.has(pid))
       .map((one) => ({
+        id: `service:${readOwner(host, one.pid).unit ?? one.name}`,
         severity: "critical",
         title: `${readOwner(host, one.pid).unit ?? one.name} is suspended by a stop signal (state T)`,
         evidence: [`${describeProcess(host, one)} does nothing until it gets SIGCONT`],
@@ -165,12 +172,39 @@ function judgeHost(look: Look, counts: ReadonlyMap<number, number>): Observation
   const holders = top(counts, ([, amount]) => amount);
   return [
     {
+      id: "open-files:host",
       severity: severityAt(percent(open, max)),
       title: `The host has ${count(open, "open file")}, of at most ${max} (fs.file-max)`,
       evidence: holders.map(([pid, amount]) => `${count(amount, "descriptor")}: ${describe(look, pid)}`),
       next: call("list_processes", holders[0] ? { pid: holders[0][0] } : {}),
     },
   ];
+}
+
+/** What most of a process's descriptors lead to, which is what it leaks. */
+async function commonestOpen(look: Look, pid: number): Promise<string[]> {
+  const { host, signal } = look;
+  const [{ descriptors }, sockets] = await Promise.all([
+    scanDescriptors(host, { signal, pids: [pid] }),
+    readSockets(host, { signal, pid }),
+  ]);
+  const byInode = new Map<number | undefined, Socket>(sockets.map((socket) => [socket.inode, socket]));
+  const served = new Set(sockets.filter(isListener).map(({ port }) => port));
+  const kinds = descriptors.map(({ target }) => {
+    const socket = byInode.get(socketInode(target));
+    if (socket) {
+      const side = served.has(socket.port)
+        ? `on port ${socket.port}`
+        : `to ${endpoint(socket.peerAddress, socket.peerPort)}`;
+      return `${socket.state} connections ${side}`;
+    }
+    return target.startsWith("/")
+      ? `files in ${dirname(target)}`
+      : `of the kind ${target.replace(/:\[\d+\]$/, "")}`;
+  });
+  return tally(kinds)
+    .slice(0, 1)
+    .map(([kind, amount]) => `${amount} are ${kind}`);
 }
 
 export const descriptors: Check = {
@@ -182,13 +216,15 @@ export const descriptors: Check = {
       return limit && percent(open, limit) >= WARNING_PERCENT ? { pid, open, limit } : undefined;
     };
     const nearLimit = top(await collect(counts, measure, look.signal), ({ open, limit }) => open / limit);
+    const commonest = await Promise.all(nearLimit.map(({ pid }) => commonestOpen(look, pid)));
     const closed = `${count(unreadableProcesses, "process", "processes")}, deleted files included, ${unreadableProcesses === 1 ? "is" : "are"} closed to this account`;
     return [
       ...judgeHost(look, counts),
-      ...nearLimit.map(({ pid, open, limit }) => ({
+      ...nearLimit.map(({ pid, open, limit }, index) => ({
+        id: `open-files:${pid}`,
         severity: severityAt(percent(open, limit)),
         title: `${describe(look, pid)} is running out of file descriptors`,
-        evidence: [`${count(open, "open file")}, with a limit of ${limit}`],
+        evidence: [`${count(open, "open file")}, with a limit of ${limit}`, ...(commonest[index] ?? [])],
         next: call("list_processes", { pid }),
       })),
       ...(unreadableProcesses > 0 ? [{ unseen: closed }] : []),

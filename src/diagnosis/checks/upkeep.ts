@@ -21,6 +21,7 @@ export const clock: Check = {
     const name = await daemon();
     return [
       {
+        id: "clock:unsynchronised",
         severity: "warning",
         title: "The clock is not synchronised",
         evidence: [
@@ -44,6 +45,7 @@ export const pendingReboot: Check = {
     ].filter((line) => line !== undefined);
     return [
       {
+        id: "reboot:pending",
         severity: "warning",
         title: "A reboot is pending",
         evidence,

@@ -2,6 +2,8 @@ import { networkInterfaces } from "node:os";
 import { counter, words } from "../fields.ts";
 import { collect, type Host } from "../host.ts";
 
+const ARPHRD_ETHER = "1";
+
 /** An interface's counters since it was created. */
 export interface Traffic {
   readonly name: string;
@@ -77,4 +79,27 @@ export function readOwnAddresses(): Map<string, string> {
       assigned.map(({ address }): [string, string] => [address, label.split(":")[0] ?? label]),
     ),
   );
+}
+
+/**
+ * The interfaces by which traffic enters and leaves this host, or this container. Bridges, bonds, VLANs, tunnels
+ * and the host's ends of veth pairs only pass on what one of these carries too.
+ */
+export function readOuterInterfaces(host: Host): Set<string> {
+  const links = readTraffic(host)
+    .filter(({ name }) => name !== "lo")
+    .map(({ name }) => ({ name, entries: host.list(`/sys/class/net/${name}`) ?? [] }));
+  // sysfs names each interface that one is stacked on `lower_NAME`, and gives a tunnel a type other than Ethernet.
+  const lowest = links.filter(
+    ({ entries }) => !entries.some((entry) => entry === "bridge" || entry.startsWith("lower_")),
+  );
+  const hardware = lowest.filter(({ entries }) => entries.includes("device"));
+  const wired = lowest.filter(
+    ({ name, entries }) =>
+      !entries.includes("tun_flags") && host.read(`/sys/class/net/${name}/type`)?.trim() === ARPHRD_ETHER,
+  );
+  // A container's own veth holds its address. Those of containers within it are ports of a bridge.
+  const unbridged = wired.filter(({ entries }) => !entries.includes("brport"));
+  const outer = [hardware, unbridged, wired].find(({ length }) => length > 0) ?? lowest;
+  return new Set(outer.map(({ name }) => name));
 }

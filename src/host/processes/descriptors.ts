@@ -1,5 +1,6 @@
 import { type BigIntStats, statSync } from "node:fs";
 import { isRemote, type Mount, parseMounts } from "../../core/mountinfo.ts";
+import { isWithin } from "../../core/paths.ts";
 import { BLOCK_BYTES } from "../../core/units.ts";
 import { parseCounters } from "../fields.ts";
 import { collect, type Host } from "../host.ts";
@@ -180,4 +181,37 @@ export async function readDeletedFiles(host: Host, signal?: AbortSignal): Promis
 
   await collect(descriptors, add, signal);
   return { ...scan, files: [...files.values()].sort((a, b) => b.allocatedBytes - a.allocatedBytes) };
+}
+
+export interface WrittenFile {
+  readonly path: string;
+  /** Allocated. */
+  readonly bytes: number;
+  readonly writer: Holder;
+}
+
+/** The large files of one local filesystem that a process has open for writing. */
+export async function readWrittenFiles(
+  host: Host,
+  { mountPoint, device, type }: Pick<Mount, "mountPoint" | "device" | "type">,
+  leastBytes: number,
+  signal: AbortSignal,
+): Promise<WrittenFile[]> {
+  if (isRemote(type)) return [];
+  const keep = (target: string): boolean => isWithin(target, mountPoint) && !target.endsWith(SUFFIX);
+  const { descriptors } = await scanDescriptors(host, { signal, keep });
+  const mountOf = mountFinder(host);
+  const files = new Map<string, WrittenFile>();
+
+  function add(descriptor: Descriptor): undefined {
+    const { pid, fd, target: path } = descriptor;
+    const isForWriting = /^flags:\s*\d*[12]$/m.test(host.read(`/proc/${pid}/fdinfo/${fd}`) ?? "");
+    if (files.has(path) || !isForWriting || mountOf(descriptor)?.device !== device) return;
+    const bytes = Number(statHeld(host, descriptor)?.blocks ?? 0) * BLOCK_BYTES;
+    if (bytes >= leastBytes)
+      files.set(path, { path, bytes, writer: { pid, fd, name: readProcess(host, pid)?.name ?? "?" } });
+  }
+
+  await collect(descriptors, add, signal);
+  return [...files.values()];
 }

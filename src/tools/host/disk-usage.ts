@@ -6,16 +6,15 @@ import { lines, oneLine, someOf } from "../../core/text.ts";
 import { bytes, count } from "../../core/units.ts";
 import { readFilesystems } from "../../host/filesystems.ts";
 import type { Contents } from "../../host/folder-contents.ts";
+import { poolOf, readPools } from "../../host/zfs.ts";
 import { defineTool } from "../tool.ts";
 import {
   filesystemSchema,
   placeOf,
-  poolOf,
   poolSchema,
   type ReportedFilesystem,
   reportFilesystem,
   sharingNotes,
-  zfsPools,
 } from "./get-disk-space.ts";
 import { type Row, section } from "./wording.ts";
 
@@ -156,7 +155,8 @@ export const diskUsage = defineTool({
     const { findFilesystemOf } = await import("../../host/path-filesystem.ts");
     const located = await findFilesystemOf(host, files.boundary, path);
     const { type, state } = located.filesystem;
-    const pools = type === "zfs" ? zfsPools(await readFilesystems(host, (other) => other === type)) : [];
+    const pools =
+      type === "zfs" ? await readPools(context, await readFilesystems(host, (other) => other === type)) : [];
     const measures = depth > 0 && state !== "unresponsive" && located.fileBytes === undefined;
     return {
       path,

@@ -1,11 +1,11 @@
 import * as z from "zod";
-import { groupBy, sum } from "../../core/collections.ts";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { lines, oneLine, shorten, someOf, table } from "../../core/text.ts";
 import { bytes } from "../../core/units.ts";
 import { shortPath } from "../../host/fields.ts";
 import { isImage, isInMemory } from "../../host/filesystem-types.ts";
-import { type Filesystem, readFilesystems } from "../../host/filesystems.ts";
+import { type Filesystem, percentRoundedUp, readFilesystems } from "../../host/filesystems.ts";
+import { type Pool, readPools } from "../../host/zfs.ts";
 import { defineTool } from "../tool.ts";
 import { fittingRows, type Row } from "./wording.ts";
 
@@ -31,11 +31,10 @@ export type ReportedFilesystem = z.output<typeof filesystemSchema>;
 export const poolSchema = z.object({
   name: z.string(),
   datasets: z.number(),
+  isWhole: z.boolean(),
   usedBytes: z.number(),
   availableBytes: z.number(),
 });
-
-type Pool = z.output<typeof poolSchema>;
 
 const SOURCE_CHARS = 48;
 
@@ -53,21 +52,6 @@ export function reportFilesystem(filesystem: Filesystem): ReportedFilesystem {
     ...space,
     inodes,
   };
-}
-
-export function poolOf({ source }: Filesystem): string {
-  return source.split("/")[0] ?? source;
-}
-
-/** A ZFS dataset counts only its own files, so a parent looks empty beside its children. */
-export function zfsPools(filesystems: readonly Filesystem[]): Pool[] {
-  const datasets = filesystems.filter(({ type, source }) => type === "zfs" && !source.includes("@"));
-  return [...groupBy(datasets, poolOf)].slice(0, HOST_LIMITS.sideListRows).map(([name, members]) => ({
-    name,
-    datasets: members.length,
-    usedBytes: sum(members, ({ space }) => space?.usedBytes ?? 0),
-    availableBytes: Math.max(...members.map(({ space }) => space?.availableBytes ?? 0)),
-  }));
 }
 
 export function placeOf(filesystem: ReportedFilesystem): string {
@@ -102,10 +86,12 @@ export function filesystemTable(filesystems: readonly ReportedFilesystem[]): str
 export function sharingNotes(filesystems: readonly ReportedFilesystem[], pools: readonly Pool[]): string {
   return lines(
     pools.length > 0 && "ZFS figures are per dataset, without its children and snapshots.",
-    ...pools.map(
-      ({ name, datasets, usedBytes, availableBytes }) =>
-        `Pool ${oneLine(name)}: ${bytes(usedBytes)} used by ${datasets} mounted datasets, ${bytes(availableBytes)} available.`,
-    ),
+    ...pools.map(({ name, datasets, usedBytes, availableBytes, isWhole }) => {
+      const scope = isWhole
+        ? `(${percentRoundedUp(usedBytes, availableBytes)}%), volumes and snapshots included`
+        : `by ${datasets} mounted datasets`;
+      return `Pool ${oneLine(name)}: ${bytes(usedBytes)} used ${scope}, ${bytes(availableBytes)} available.`;
+    }),
     filesystems.some(({ type }) => type === "apfs") &&
       "APFS figures are for the whole container, which its volumes share.",
   );
@@ -152,7 +138,8 @@ export const getDiskSpace = defineTool({
   access: "read",
   input: z.object({}),
   output,
-  async run(_, { host }) {
+  async run(_, context) {
+    const { host } = context;
     const all =
       host.platform === "linux"
         ? await readFilesystems(host)
@@ -161,7 +148,7 @@ export const getDiskSpace = defineTool({
     return {
       total: all.length,
       filesystems: fittingRows(all.map(reportFilesystem), filesystemTable),
-      zfsPools: zfsPools(all),
+      zfsPools: (await readPools(context, all)).slice(0, HOST_LIMITS.sideListRows),
     };
   },
   render: ({ total, filesystems, zfsPools }) =>
