@@ -4,7 +4,7 @@ import { envNamesOf, fileKeyOf, SETTING_NAMES, settingOf } from "../src/config/s
 import { packagePath } from "../src/core/package.ts";
 import { bytes, count, duration, SECOND_MS } from "../src/core/units.ts";
 import { describeParameters } from "../src/doors/cli/tool-help.ts";
-import { type JsonSchema, portableSchema } from "../src/gateway/json-schema.ts";
+import { type JsonSchema, portableSchema } from "../src/gateway/listed-tool.ts";
 import { CATALOGUE } from "../src/tools/catalogue.ts";
 import type { Tool } from "../src/tools/tool.ts";
 

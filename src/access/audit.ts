@@ -14,6 +14,8 @@ export interface Audit {
   record(event: AuditEvent): void;
   /** On the disk before it returns, or it throws. A change or a decision does not happen unrecorded. */
   recordDurably(event: AuditEvent): void;
+  /** Tells the listener of an entry that another process recorded for this one. */
+  announce(event: AuditEvent): void;
   /** The record's files, oldest first. */
   files(): string[];
   close(): void;
@@ -73,6 +75,7 @@ export function createAudit(state: State, { onAudit, onError }: AuditListener): 
       state.withReserve(() => journal.append(entry, { durable: true }));
       tell(entry);
     },
+    announce: (event) => tell(stamp(event)),
     files: journal.files,
     close() {
       journal.close();

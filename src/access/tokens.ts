@@ -39,10 +39,15 @@ export interface Tokens {
   list(): TokenInfo[];
   /** Who holds this secret. Revocation by another process counts at once. */
   identify(secret: string): Caller | undefined;
+  /** Whether a caller of this name held a named token that has since been revoked or has expired. */
+  isRevoked(caller: string): boolean;
 }
 
 export const TOKEN_PREFIX = "hlp_";
 const RECORD = "tokens";
+
+const hasExpired = ({ expiresAt }: TokenGrant): boolean =>
+  expiresAt !== undefined && Date.parse(expiresAt) <= Date.now();
 
 const sha256 = (secret: string): string => hash("sha256", secret);
 
@@ -109,7 +114,7 @@ export function createTokens(state: State, chosenDefault?: string): Tokens {
     const token: TokenGrant | undefined =
       current().find((stored) => stored.sha256 === sought && !(chosenHash && stored.name === "default")) ??
       (sought === chosenHash ? { name: "default", scopes: BUILT_IN.default } : undefined);
-    if (!token || (token.expiresAt && Date.parse(token.expiresAt) <= Date.now())) return undefined;
+    if (!token || hasExpired(token)) return undefined;
     return { name: `token:${token.name}`, scopes: token.scopes, tools: token.tools };
   }
 
@@ -125,5 +130,10 @@ export function createTokens(state: State, chosenDefault?: string): Tokens {
     revoke: (name) => state.withLock(RECORD, () => revoke(name)),
     list: () => read().map(({ sha256: _, secret: __, ...info }) => info),
     identify,
+    isRevoked(caller) {
+      const name = /^token:(.*)/.exec(caller)?.[1];
+      if (name === undefined || Object.hasOwn(BUILT_IN, name)) return false;
+      return !current().some((token) => token.name === name && !hasExpired(token));
+    },
   };
 }

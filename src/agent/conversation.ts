@@ -109,13 +109,13 @@ export type TurnEvent =
 export type ChatEvent = { readonly type: "snapshot"; readonly conversation: Conversation } | TurnEvent;
 
 /** `unasked` means that there is nobody to ask. */
-export type Decision = "approved" | "denied" | "lapsed" | "unasked";
+export type Decision = "approved" | "denied" | "lapsed" | "void" | "unasked";
 
 /** The agent's whole view of approvals. It can wait for a decision, and cannot make one. */
 export interface Approver {
   /** Resolves once the person has decided on the server's request `id`. Rejects when `signal` is aborted. */
   decision(id: string, signal: AbortSignal): Promise<Decision>;
-  /** Takes a request back, if it is still there, so that it cannot be used later. */
+  /** Takes a request back, if it has not been decided. */
   withdraw(id: string): Promise<void>;
 }
 

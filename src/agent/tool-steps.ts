@@ -1,10 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { AGENT_LIMITS } from "../core/limits/agent.ts";
+import { awaitsKeep } from "../core/operation.ts";
 import type { Approver, ToolPart } from "./conversation.ts";
 import { refuseProtected } from "./protected.ts";
 import { repairCall } from "./repair.ts";
 import type { ModelCall } from "./reply.ts";
-import { type Toolbox, toolsUnreachable } from "./toolbox.ts";
+import { type Toolbox, type ToolReply, toolsUnreachable } from "./toolbox.ts";
 import type { TurnRecord } from "./turn-record.ts";
 
 export interface ToolStepOptions {
@@ -54,25 +55,30 @@ export function createCallRunner({ toolbox, approver, record, signal }: ToolStep
     update: (change: Partial<ToolPart>) => void,
   ): Promise<Ending> {
     const onProgress = (progress: string): void => update({ progress });
-    const requests: string[] = [];
-    try {
-      // A second round is the approved call. A third happens if the file changed while the person decided.
-      for (;;) {
-        // Cancelling a call that is just raising a request would lose the id to withdraw it by.
-        const cancel = mayAsk && requests.length === 0 ? lateSignal : signal;
-        const { text, isError, approval } = await toolbox.call(part.name, part.args, {
-          signal: cancel,
-          onProgress,
-        });
-        if (!approval) return { status: isError ? "failed" : "done", output: text };
-        requests.push(approval.id);
-        update({ status: "waiting", approval });
-        const decision = await approver.decision(approval.id, signal);
-        if (decision !== "approved") return REFUSALS[decision];
+    const send = (cancel: AbortSignal, id?: string): Promise<ToolReply> =>
+      toolbox.call(part.name, id ? {} : part.args, { signal: cancel, id, onProgress });
+
+    for (let asked = 1; ; asked++) {
+      // Cancelling a call that is just raising a request would lose the id to withdraw it by.
+      let reply = await send(mayAsk ? lateSignal : signal);
+      if (reply.approval) {
+        const { id } = reply.approval;
+        update({ status: "waiting", approval: reply.approval });
+        const decision = await approver
+          .decision(id, signal)
+          .finally(() => approver.withdraw(id).catch(() => undefined));
+        if (decision !== "approved" && decision !== "void") return REFUSALS[decision];
         update({ status: "running" });
+        do reply = await send(signal, id);
+        while (reply.operation?.state === "running" && !awaitsKeep(reply.operation));
       }
-    } finally {
-      await Promise.allSettled(requests.map((id) => approver.withdraw(id)));
+      const { text: output, isError, operation } = reply;
+      if (operation?.state !== "void") {
+        const hasFailed = operation?.failure || (isError && operation?.state !== "running");
+        return { status: hasFailed ? "failed" : "done", output };
+      }
+      // The file changed while the person decided, so they are shown it as it is now.
+      if (asked >= AGENT_LIMITS.sameChangePerTurn) return { status: "unapproved", output };
     }
   }
 
@@ -107,12 +113,15 @@ export function createCallRunner({ toolbox, approver, record, signal }: ToolStep
         refusal ? { status: "failed", output: refusal } : await callServer(part, !tool?.isReadOnly, update),
       );
     } catch (error) {
+      const goesOn = part.approval && `It was approved, and goes on as operation ${part.approval.id}.`;
       const output =
-        part.status === "waiting" ? "The turn ended before a decision, so nothing was done." : undefined;
+        part.status === "waiting" ? "The turn ended before a decision, so nothing was done." : goesOn;
       update({ status: signal.aborted ? "stopped" : "failed", output });
       throw toolsUnreachable(error);
     }
-    if (part.status === "done" && !tool?.isReadOnly) sinceLastChange.clear();
+    // A command that failed may have changed things too.
+    const hasRun = part.status === "done" || (part.status === "failed" && part.approval !== undefined);
+    if (hasRun && !tool?.isReadOnly) sinceLastChange.clear();
     sinceLastChange.add(key);
     made.push(key);
     return true;

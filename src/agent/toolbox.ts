@@ -2,8 +2,14 @@ import { Client, type Transport } from "@modelcontextprotocol/client";
 import * as z from "zod";
 import { messageOf, UserError } from "../core/errors.ts";
 import { AGENT_LIMITS } from "../core/limits/agent.ts";
+import {
+  APPROVAL_META,
+  type Followed,
+  OPERATION_META,
+  type Operation,
+  REQUIRE_HUMAN_META,
+} from "../core/operation.ts";
 import { VERSION } from "../core/package.ts";
-import { APPROVAL_META, REQUIRE_HUMAN_META } from "../core/plan.ts";
 import { ProblemError } from "./problem.ts";
 
 const HostInfo = z.object({
@@ -32,10 +38,14 @@ export interface ToolReply {
   readonly isError: boolean;
   /** Present when nothing was done yet, because a person must decide. */
   readonly approval?: z.output<typeof Approval>;
+  /** The operation that the call became or followed. */
+  readonly operation?: Operation;
 }
 
 export interface CallOptions {
   readonly signal: AbortSignal;
+  /** Follows this operation, in place of making the call anew. */
+  readonly id?: string;
   onProgress(message: string): void;
 }
 
@@ -68,7 +78,7 @@ export async function openToolbox(connect: () => Promise<Transport>, signal: Abo
 
   async function call(name: string, args: Record<string, unknown>, options: CallOptions): Promise<ToolReply> {
     const result = await client.callTool(
-      { name, arguments: args, _meta: { [REQUIRE_HUMAN_META]: true } },
+      { name, arguments: args, _meta: { [REQUIRE_HUMAN_META]: true, [OPERATION_META]: { id: options.id } } },
       {
         signal: options.signal,
         timeout: AGENT_LIMITS.agentCallMs,
@@ -81,6 +91,7 @@ export async function openToolbox(connect: () => Promise<Transport>, signal: Abo
         .join("\n"),
       isError: result.isError === true,
       approval: Approval.safeParse(result._meta?.[APPROVAL_META]).data,
+      operation: (result._meta?.[OPERATION_META] as Followed | undefined)?.operation,
     };
   }
 

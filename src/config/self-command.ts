@@ -5,7 +5,7 @@ import { entryPath } from "../core/package.ts";
 import { shellQuote } from "../core/text.ts";
 import type { Config } from "./config.ts";
 
-const NEED_ONLY_STATE = ["approve", "open", "protect"];
+const NEED_ONLY_STATE = ["approve", "operations", "open", "protect"];
 
 /** The program and arguments that start this very installation, whatever the PATH. */
 export function selfProgram(): [string, string] {

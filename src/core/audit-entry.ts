@@ -2,6 +2,7 @@ import type { ErrorCode } from "./errors.ts";
 
 export const AUDIT_OUTCOMES = [
   "success",
+  "failed",
   "error",
   "refused",
   "planned",
@@ -10,7 +11,11 @@ export const AUDIT_OUTCOMES = [
   "denied",
   "declined",
   "withdrawn",
+  "lapsed",
+  "void",
   "started",
+  "stopped",
+  "kept",
 ] as const;
 
 export type AuditOutcome = (typeof AUDIT_OUTCOMES)[number];
@@ -23,8 +28,16 @@ export interface AuditEntry {
   readonly outcome: AuditOutcome;
   readonly arguments?: Readonly<Record<string, unknown>>;
   readonly durationMs?: number;
-  /** The id of the request for approval. */
+  readonly operation?: string;
+  /** The operation's id if it was a request for approval, or `pre-approved`. */
   readonly approval?: string;
+  /** On a decision, whose `caller` is the one who decided: who had asked. */
+  readonly askedBy?: string;
+  /** On the start and the end of an operation: who approved it. */
+  readonly decidedBy?: string;
+  readonly unconfined?: boolean;
+  /** Why an operation failed or is void. */
+  readonly failure?: string;
   /** The id by which a file change is undone. */
   readonly change?: string;
   readonly code?: ErrorCode;

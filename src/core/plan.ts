@@ -1,3 +1,5 @@
+import { lines } from "./text.ts";
+
 /** What a person is shown before a change. */
 export interface Proposal {
   /** One line, also told to the model: `Replace 12 lines in /etc/hosts`. Holds no file content. */
@@ -33,41 +35,6 @@ export interface Run {
   awaitKeep(): Promise<boolean>;
 }
 
-export type ApprovalStatus = "pending" | "approved" | "denied";
-
-/** A request for a person's yes, with every hidden character in it already made visible. */
-export interface ApprovalRequest extends Proposal {
-  readonly id: string;
-  readonly caller: string;
-  readonly tool: string;
-  readonly status: ApprovalStatus;
-  readonly requestedAt: string;
-  readonly expiresAt: string;
-}
-
-// Keys of MCP's `_meta`, by which hostlamp's agent and fleet get more from a hostlamp server than other clients need.
-
-/** In a result or a question: `{ id, title }` of the request for approval, and in a question its `digest`. */
-export const APPROVAL_META = "hostlamp/approval";
-
-/** In a call: `true` asks for a person's decision even under `--approval client`. */
-export const REQUIRE_HUMAN_META = "hostlamp/requireHuman";
-
-/** In a call: `true` asks only what the change would be. In its result: that `PlannedChange`. */
-export const PLAN_META = "hostlamp/plan";
-
-/** In a failed result: the error's code. */
-export const ERROR_META = "hostlamp/error";
-
-/** A change as a host describes it to the hostlamp that will ask the person. */
-export interface PlannedChange extends Proposal {
-  readonly fingerprint?: string;
-  /** The host's question about this change will carry the same. */
-  readonly digest: string;
-  /** False if the host runs under `--approval client`. */
-  readonly requireHuman: boolean;
-}
-
 /** A change that is ready but not made. It holds nothing open, since most plans are never applied. */
 export interface Plan<Result> extends Proposal {
   /** Whatever the plan relied on beyond its arguments. If that differs when the yes comes, the request is void. */
@@ -76,6 +43,28 @@ export interface Plan<Result> extends Proposal {
   readonly reliesOn?: readonly string[];
   /** It runs programs or waits, so it gets a process of its own, which outlives its caller and hostlamp. */
   readonly isLasting?: boolean;
+  /** A person must say yes, even where the policy would waive that. */
+  readonly requireHuman?: boolean;
   /** Runs only after approval. A `changeId` in its result is what undoes it. */
   apply(run: Run): Result | Promise<Result>;
+}
+
+export function isPlan<Result extends object>(answer: Result | Plan<Result>): answer is Plan<Result> {
+  return "apply" in answer && typeof answer.apply === "function";
+}
+
+/** A proposal as one text, for a client that can show no more. */
+export function previewText({ preview, steps, confinement, confirmSeconds }: Proposal): string {
+  const shownSteps = steps?.map(({ title, preview, isIrreversible }, index) =>
+    lines(
+      `Step ${index + 1}: ${title}${isIrreversible ? " (cannot be undone)" : ""}`,
+      preview.replace(/\n$/, ""),
+    ),
+  );
+  // First, where no text of the model's can pose as them or push them out of sight.
+  const terms = lines(
+    confinement && `Confined: ${confinement}`,
+    confirmSeconds !== undefined && `It is taken back after ${confirmSeconds} s, unless you keep it.`,
+  );
+  return [terms, preview, ...(shownSteps ?? [])].filter(Boolean).join("\n\n");
 }

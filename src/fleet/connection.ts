@@ -3,10 +3,10 @@ import { type CallToolResult, Client } from "@modelcontextprotocol/client";
 import type { Config } from "../config/config.ts";
 import { messageOf, UserError } from "../core/errors.ts";
 import { FLEET_LIMITS } from "../core/limits/fleet.ts";
+import { APPROVAL_META } from "../core/operation.ts";
 import { VERSION } from "../core/package.ts";
-import { APPROVAL_META } from "../core/plan.ts";
 import { DAY_MS, SECOND_MS } from "../core/units.ts";
-import type { RemoteHost } from "./remote-host.ts";
+import type { RemoteHost } from "./select.ts";
 import { explainSshFailure, SshTransport, sshArguments } from "./ssh.ts";
 
 export interface RemoteCall {

@@ -4,13 +4,15 @@ import { FLEET_LIMITS } from "../core/limits/fleet.ts";
 import type { Programs } from "../core/programs.ts";
 import type { Connection } from "./connection.ts";
 import { readInventory } from "./inventory.ts";
-import { checkHostName, isHostName, type RemoteHost } from "./remote-host.ts";
+import { checkHostName, isHostName, type RemoteHost } from "./select.ts";
 
 /** The other hosts, and one kept connection to each that is in use. */
 export interface Fleet {
   hosts(): Promise<readonly RemoteHost[]>;
   /** A connection that has answered. */
   reach(name: string): Promise<Connection>;
+  /** Ends the kept connection, so that the next is a new one. */
+  hangUp(name: string): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -71,6 +73,11 @@ export function createFleet(config: Config, programs: Programs): Fleet {
   return {
     hosts,
     reach,
+    async hangUp(name) {
+      const connection = connections.get(name);
+      connections.delete(name);
+      await connection?.close();
+    },
     async close() {
       await Promise.all([...connections.values()].map((connection) => connection.close()));
     },

@@ -2,7 +2,7 @@ import type { Config } from "../config/config.ts";
 import { UserError } from "../core/errors.ts";
 import { FLEET_LIMITS } from "../core/limits/fleet.ts";
 import type { Programs } from "../core/programs.ts";
-import type { RemoteHost } from "./remote-host.ts";
+import type { RemoteHost } from "./select.ts";
 
 type Variables = Record<string, unknown>;
 

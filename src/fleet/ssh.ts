@@ -2,7 +2,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import type { Config } from "../config/config.ts";
 import { FLEET_LIMITS } from "../core/limits/fleet.ts";
 import { shellQuote, shortLine } from "../core/text.ts";
-import type { RemoteHost } from "./remote-host.ts";
+import type { RemoteHost } from "./select.ts";
 
 /** Everything else, such as keys, jump hosts and known_hosts, is the user's own configuration. */
 const OPTIONS = [

@@ -2,7 +2,7 @@ import type * as z from "zod";
 import { UserError } from "../core/errors.ts";
 import { foldName, likelyTypo, namesHost } from "../core/nearest.ts";
 import { shortLine } from "../core/text.ts";
-import type { JsonSchema, ObjectSchema } from "./json-schema.ts";
+import type { JsonSchema, ObjectSchema } from "./listed-tool.ts";
 
 export interface ReadArguments {
   readonly args: Record<string, unknown>;

@@ -1,22 +1,23 @@
 import type { Caller } from "../access/policy.ts";
-import type { ErrorCode } from "../core/errors.ts";
-import type { ApprovalRequest } from "../core/plan.ts";
+import { UserError } from "../core/errors.ts";
+import type { Answer, ApprovalRequest, Followed, Following, PlannedChange } from "../core/operation.ts";
 
-export interface Call {
+export interface Call extends Following {
   readonly tool: string;
   /** As the caller sent them. */
   readonly args?: unknown;
   readonly caller: Caller;
+  /** Ends the call. An approved change goes on. */
   readonly signal?: AbortSignal;
   readonly onProgress?: (message: string) => void;
-  /** Asks a person even under `--approval client`. For callers that do not ask anyone themselves. */
+  /** Asks a person even under `--approval client`. For a person's own interface, which follows its request by id. */
   readonly requireHuman?: boolean;
-  /** Changes nothing and files no request: the result is the `PlannedChange`. */
+  /** Changes nothing and files no request: the outcome has what would be asked, as `planned`. */
   readonly planOnly?: boolean;
 }
 
 export type Outcome =
-  | { readonly status: "success"; readonly text: string; readonly result: Record<string, unknown> }
+  | (Answer & Partial<Followed> & { readonly planned?: PlannedChange })
   | {
       readonly status: "approval_required";
       readonly request: ApprovalRequest;
@@ -24,7 +25,39 @@ export type Outcome =
       readonly decider: "human" | "client";
       readonly message: string;
     }
-  | { readonly status: "error"; readonly code: ErrorCode; readonly message: string };
+  | (Followed & { readonly status: "running"; readonly message: string });
 
 /** Runs one call. It never throws. */
 export type Invoke = (call: Call) => Promise<Outcome>;
+
+export interface ClosableInvoke {
+  readonly invoke: Invoke;
+  checkOpen(): void;
+  /** Cancels the running calls, and refuses later ones. */
+  close(): void;
+}
+
+const CLOSED = { status: "error", code: "unavailable", message: "hostlamp has been closed." } as const;
+
+/** For a process that lives on after hostlamp, where nothing else would end a call. */
+export function closable(invoke: Invoke): ClosableInvoke {
+  const running = new Set<AbortController>();
+  let isClosed = false;
+
+  return {
+    async invoke(call) {
+      if (isClosed) return CLOSED;
+      const stop = new AbortController();
+      const signal = AbortSignal.any([stop.signal, ...(call.signal ? [call.signal] : [])]);
+      running.add(stop);
+      return invoke({ ...call, signal }).finally(() => running.delete(stop));
+    },
+    checkOpen() {
+      if (isClosed) throw new UserError(CLOSED.code, CLOSED.message);
+    },
+    close() {
+      isClosed = true;
+      for (const stop of running) stop.abort();
+    },
+  };
+}

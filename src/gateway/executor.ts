@@ -1,27 +1,54 @@
-import type { Plan } from "../core/plan.ts";
+import { maskDeep } from "../confine/masking/masking.ts";
+import { UserError } from "../core/errors.ts";
+import { isPlan, type Plan } from "../core/plan.ts";
+import type { Files } from "../files/files.ts";
+import type { Reply } from "../operations/run.ts";
 import type { ToolContext } from "../tools/tool.ts";
+import type { ListedTool } from "./listed-tool.ts";
 
 export type Arguments = Record<string, unknown>;
-
-/** A tool's answer, with credentials masked. */
-export interface Reply {
-  readonly text: string;
-  readonly result: Record<string, unknown>;
-}
-
-export interface ExecutorPlan extends Plan<Reply> {
-  /** The host's own policy wants a person's yes, whatever ours says. */
-  readonly requireHuman?: boolean;
-}
 
 /** One tool in one place: on this host, on another, or on a group. */
 export interface Executor {
   /** The arguments as they will be used. Refuses what cannot work there. */
   prepare(args: Arguments): Promise<Arguments>;
-  /** A reply from a tool that reads, or a plan from one that changes. */
-  start(args: Arguments, context: ToolContext): Promise<Reply | ExecutorPlan>;
+  /** A reply, or the plan of something that needs a yes. */
+  start(args: Arguments, context: ToolContext): Promise<Reply | Plan<Reply>>;
 }
 
-export function isPlan(started: Reply | ExecutorPlan): started is ExecutorPlan {
-  return "apply" in started;
+export function localExecutor({ tool, unavailable, inTurn }: ListedTool, files: Files): Executor {
+  function reply(raw: Record<string, unknown>): Reply {
+    const result = maskDeep(raw);
+    return { text: tool.render(result), result, failure: tool.failure?.(result) };
+  }
+
+  async function begin(
+    args: Arguments,
+    context: ToolContext,
+  ): Promise<Record<string, unknown> | Plan<Record<string, unknown>>> {
+    if (tool.access === "change") return tool.plan(args, context);
+    const run = async (): Promise<Awaited<ReturnType<typeof tool.run>>> => tool.run(args, context);
+    const sayWhy = (): void => context.progress(`Waiting for other calls of ${tool.name} to end`);
+    const answer = await (inTurn ? inTurn(run, context.signal, sayWhy) : run());
+    // A client that asks before each change does not ask before a tool that is marked as reading.
+    return isPlan(answer) ? { ...answer, requireHuman: true } : answer;
+  }
+
+  return {
+    async prepare(given) {
+      const reason = await unavailable();
+      if (reason) throw new UserError("unavailable", `${tool.name} does not work on this host: ${reason}`);
+      const args = { ...given };
+      for (const name of tool.paths ?? []) {
+        if (typeof args[name] === "string") args[name] = await files.resolve(args[name]);
+      }
+      return args;
+    },
+    async start(args, context) {
+      const answer = await begin(args, context);
+      return isPlan(answer)
+        ? { ...answer, apply: async (run) => reply(await answer.apply(run)) }
+        : reply(answer);
+    },
+  };
 }

@@ -7,12 +7,14 @@ import { createChanges } from "../files/changes/changes.ts";
 import { createFiles } from "../files/files.ts";
 import { createFleet, type Fleet } from "../fleet/fleet.ts";
 import { createHost } from "../host/host.ts";
-import { type Approvals, createApprovals } from "../operations/approvals.ts";
+import { createOperations, type Operations } from "../operations/operations.ts";
 import { createShell } from "../shell/shell.ts";
 import { createState, type State } from "../state/state.ts";
+import { CATALOGUE } from "../tools/catalogue.ts";
 import type { Services, Tool } from "../tools/tool.ts";
 import type { Invoke } from "./call.ts";
 import { createInvoke } from "./invoke.ts";
+import { createPlanner } from "./planner.ts";
 import { createRegistry, type Registry } from "./registry.ts";
 
 export interface GatewayOptions extends AuditListener {
@@ -29,12 +31,12 @@ export interface Gateway {
   readonly services: Services;
   readonly fleet: Fleet;
   readonly registry: Registry;
-  readonly approvals: Approvals;
+  readonly operations: Operations;
   readonly audit: Audit;
   readonly tokens: Tokens;
   readonly invoke: Invoke;
   readonly onError: (error: unknown) => void;
-  /** Ends every child process and worker. */
+  /** Ends every child process and worker, but not an operation that has a process of its own. */
   close(): Promise<void>;
 }
 
@@ -52,9 +54,24 @@ export function createGateway({ config, tools, hostRoot, onAudit, onError }: Gat
   const fleet = createFleet(config, programs);
   const registry = createRegistry(tools, config, services);
   const audit = createAudit(state, { onAudit, onError });
-  const approvals = createApprovals(state, audit);
-  const invoke = createInvoke({ config, registry, services, fleet, approvals, audit, onError });
-  const recovered = changes.recover().catch(onError);
+  const tokens = createTokens(state, config.token);
+  const planner = createPlanner({ registry, services, fleet, operations: () => operations, onError });
+  const operations: Operations = createOperations({
+    state,
+    boundary,
+    programs,
+    audit,
+    planner,
+    onError,
+    isRevoked: tokens.isRevoked,
+    recoverChanges: async () => (await changes.recover()) ?? [],
+    masking,
+  });
+  // The command loads its tools by its settings. Those that a program passes in exist only in that program.
+  const isPortable = (tool: Tool): boolean =>
+    !hostRoot && (config.toolModules.length > 0 || CATALOGUE.includes(tool));
+  const invoke = createInvoke({ config, registry, planner, operations, audit, isPortable });
+  const recovered = operations.recover().catch(onError);
 
   return {
     config,
@@ -62,13 +79,14 @@ export function createGateway({ config, tools, hostRoot, onAudit, onError }: Gat
     services,
     fleet,
     registry,
-    approvals,
+    operations,
     audit,
-    tokens: createTokens(state, config.token),
+    tokens,
     onError,
     invoke: (call) => recovered.then(() => invoke(call)),
     async close() {
       await recovered;
+      await operations.close();
       programs.close();
       await Promise.all([shell.close(), files.close(), host.close(), fleet.close()]);
       audit.close();

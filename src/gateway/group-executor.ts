@@ -1,10 +1,11 @@
 import { mask } from "../confine/masking/masking.ts";
 import { messageOf } from "../core/errors.ts";
 import { FLEET_LIMITS } from "../core/limits/fleet.ts";
+import { isPlan } from "../core/plan.ts";
 import { SECOND_MS } from "../core/units.ts";
 import { groupReply, type HostRow } from "../fleet/group-reply.ts";
 import type { ReadTool, ToolContext } from "../tools/tool.ts";
-import type { Arguments, Executor, Reply } from "./executor.ts";
+import type { Arguments, Executor } from "./executor.ts";
 
 /** A host that gave no answer ranks just below one known to be in the worst state. */
 const FAILED_CONCERN = 0.9;
@@ -43,7 +44,9 @@ export function groupExecutor(
       const reply = await within(limitMs, context.signal, async (signal) =>
         executor.start(await executor.prepare(args), { ...context, signal, progress: () => undefined }),
       );
-      return { host, status: "success", ...(reply as Reply) };
+      if (isPlan(reply))
+        return { host, status: "error", text: "This needs the user's approval. Ask this host alone." };
+      return { host, status: "success", text: reply.text, result: reply.result };
     } catch (error) {
       return { host, status: "error", text: mask(messageOf(error)) };
     }

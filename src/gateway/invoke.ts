@@ -1,129 +1,215 @@
+import { hash } from "node:crypto";
 import type { Audit } from "../access/audit.ts";
-import { TOKENLESS_CALLER } from "../access/policy.ts";
+import { requireScope } from "../access/policy.ts";
 import type { Config } from "../config/config.ts";
-import { mask } from "../confine/masking/masking.ts";
-import { explainSystemError, messageOf, UserError } from "../core/errors.ts";
+import { SETTING_NAMES, settingOf } from "../config/settings.ts";
+import { approvedEnvironment } from "../confine/commands/start.ts";
+import { maskDeep, maskSparingCode } from "../confine/masking/masking.ts";
+import { messageOf, UserError } from "../core/errors.ts";
 import { CALL_LIMITS } from "../core/limits/calls.ts";
-import type { Run } from "../core/plan.ts";
+import type { PlannedChange } from "../core/operation.ts";
+import { isPlan, type Plan } from "../core/plan.ts";
 import { lines, MASK, shorten } from "../core/text.ts";
-import type { Fleet } from "../fleet/fleet.ts";
-import type { Approvals } from "../operations/approvals.ts";
-import type { Services, ToolContext } from "../tools/tool.ts";
+import { localTime, MINUTE_MS } from "../core/units.ts";
+import { operationFor } from "../operations/caller-view.ts";
+import { consentFor, type PreApproval } from "../operations/consent.ts";
+import type { Operations } from "../operations/operations.ts";
+import { digestOfShown, presentable } from "../operations/reveal.ts";
+import type { Reply } from "../operations/run.ts";
+import type { Tool } from "../tools/tool.ts";
 import { readArguments } from "./arguments.ts";
 import type { Call, Invoke, Outcome } from "./call.ts";
-import { type CallRecord, startRecord } from "./call-record.ts";
-import { describePlan, PRE_APPROVED, seekConsent } from "./consent.ts";
-import { type Arguments, isPlan, type Reply } from "./executor.ts";
-import { localExecutor } from "./local-executor.ts";
-import { createPreApprovals } from "./pre-approval.ts";
+import { type CallRecord, recordable, startRecord } from "./call-record.ts";
+import type { Arguments } from "./executor.ts";
+import { follow } from "./follow.ts";
+import type { CallPlanner } from "./planner.ts";
 import type { Registry } from "./registry.ts";
-import { route } from "./route.ts";
 
 export interface InvokeOptions {
   readonly config: Config;
   readonly registry: Registry;
-  readonly services: Services;
-  readonly fleet: Fleet;
-  readonly approvals: Approvals;
+  readonly planner: CallPlanner;
+  readonly operations: Operations;
   readonly audit: Audit;
-  readonly onError: (error: unknown) => void;
+  /** Whether a new hostlamp process with these settings would have the tool too. */
+  isPortable(tool: Tool): boolean;
+}
+
+/** A call whose arguments have been checked. */
+interface Admitted {
+  readonly call: Call;
+  readonly tool: Tool;
+  /** As the caller meant them, and with paths made absolute. */
+  readonly given: Arguments;
+  readonly args: Arguments;
 }
 
 /** The one path of every call: policy → validate → route → plan → approve → run → mask → render → audit. */
 export function createInvoke({
   config,
   registry,
-  services,
-  fleet,
-  approvals,
+  planner,
+  operations,
   audit,
-  onError,
+  isPortable,
 }: InvokeOptions): Invoke {
-  const isPreApproved = createPreApprovals(config, registry);
+  const preApprovals = readPreApprovals(config, registry);
+
+  /** What a repeat of this call has in common with it. */
+  function bindingOf({ call, args: { confirmed: _, ...args } }: Admitted): string | undefined {
+    const { cwd, root, protect } = config;
+    return call.requireHuman
+      ? undefined
+      : hash("sha256", JSON.stringify([call.caller.name, call.tool, args, cwd, root, protect]));
+  }
+
+  /** The outcome of the same call made earlier, once that has been decided. */
+  async function repeated(admitted: Admitted): Promise<Outcome | undefined> {
+    const { call, tool } = admitted;
+    const binding = tool.access === "change" && !call.planOnly ? bindingOf(admitted) : undefined;
+    const earlier = binding && (await operations.boundTo(binding));
+    if (!earlier || earlier.state === "requested") return undefined;
+    const outcome = await follow(earlier.id, { config, operations, call, binding });
+    if (outcome.status === "error" && outcome.operation?.state === "void") return undefined;
+    // After a while, the same call may have been meant anew.
+    const { id, endedAt = "" } = earlier;
+    const isOld = Date.now() - Date.parse(endedAt) > MINUTE_MS;
+    return withNote(
+      outcome,
+      isOld && `(Operation ${id} ended so at ${localTime(endedAt)}. To run it again, repeat the call.)`,
+    );
+  }
+
+  async function seekConsent(admitted: Admitted, plan: Plan<Reply>, stop: AbortController): Promise<Outcome> {
+    const { call, tool, given, args } = admitted;
+    const { caller } = call;
+    requireScope(caller, "change");
+    const requireHuman = Boolean(call.requireHuman || plan.requireHuman);
+    const takesConfirmed = "confirmed" in tool.input.shape;
+    const consent = consentFor(
+      { caller, tool: tool.name, args: given, requireHuman, takesConfirmed },
+      config,
+      preApprovals,
+    );
+    const binding = bindingOf(admitted);
+    const petition = {
+      job: { caller, tool: tool.name, args, config: withoutSecrets(config) },
+      plan,
+      binding,
+      isPortable: isPortable(tool),
+      arguments: maskDeep(
+        recordable(args, tool.unrecorded, CALL_LIMITS.listedArgumentChars),
+        maskSparingCode,
+      ),
+    };
+    const following = { config, operations, call, binding };
+    if ("waiver" in consent)
+      return follow((await operations.runWaived(petition, consent.waiver, { plan, stop })).id, following);
+
+    const { operation, isNew } = await operations.request(petition);
+    if (consent.decider === "client" && args.confirmed === true && !isNew)
+      await operations.confirm(operation.id);
+    return follow(operation.id, { ...following, decider: consent.decider });
+  }
+
+  async function answer(
+    admitted: Admitted,
+    start: (signal: AbortSignal) => Promise<Reply | Plan<Reply>>,
+  ): Promise<Outcome> {
+    const { call } = admitted;
+    // The caller can cancel a look or a plan. A plan that goes on to run keeps its signal, which is then the person's Stop.
+    const stop = new AbortController();
+    const cancel = (): void => stop.abort();
+    if (call.signal?.aborted) cancel();
+    call.signal?.addEventListener("abort", cancel);
+    const started = await start(stop.signal).finally(() => call.signal?.removeEventListener("abort", cancel));
+    if (!isPlan(started)) return { status: "success", text: started.text, result: started.result };
+    stop.signal.throwIfAborted();
+    return call.planOnly ? describePlan(call, started, config) : seekConsent(admitted, started, stop);
+  }
+
+  async function followById(call: Call, id: string): Promise<Outcome> {
+    const operation = await operationFor(call.caller, id, operations);
+    if (call.order)
+      await operations.order(operation.id, call.order === "keep" ? "keep" : "stop", call.caller);
+    return follow(operation.id, { config, operations, call });
+  }
 
   async function perform(call: Call, record: CallRecord): Promise<Outcome> {
     const listed = await registry.admit(call.tool, call.caller);
+    if (call.id !== undefined) return bounded(await followById(call, call.id));
     const { tool } = listed;
     const { args: given, ignored } = readArguments(call.args, listed.input(), listed.inputSchema());
     record.setArguments(given, tool.unrecorded);
     if (tool.access === "change") refuseMaskedText(given);
 
-    const { host, ...own } = given;
-    const isRouted = listed.takesHost && typeof host === "string";
-    const executor = isRouted
-      ? await route(listed, host, call.caller, services.files, fleet)
-      : localExecutor(listed, services.files);
-    const args = await executor.prepare(isRouted ? own : given);
-    const resolved = isRouted ? { ...given, ...args } : args;
-    record.setArguments(resolved, tool.unrecorded);
-
-    const context: ToolContext = {
-      signal: call.signal ?? new AbortController().signal,
-      isTokenless: call.caller === TOKENLESS_CALLER,
-      progress: (message) => call.onProgress?.(mask(message)),
-      ...services,
-    };
-
-    async function attempt(): Promise<Outcome> {
-      context.signal.throwIfAborted();
-      const plan = await executor.start(args, context);
-      if (!isPlan(plan)) return succeed(plan, tool.name, ignored);
-
-      context.signal.throwIfAborted();
-      const change = { call, tool, args: resolved, plan };
-      if (call.planOnly) return describePlan(change, config);
-      const isWaived = !call.requireHuman && isPreApproved(call.caller, tool.name, given);
-      const consent = isWaived ? PRE_APPROVED : await seekConsent(change, config, approvals);
-      if (consent.status !== "granted")
-        return { ...consent, message: lines(consent.message, ignoredNote(tool.name, ignored)) };
-      record.beforeChange(plan.title, consent.approval);
-      const run: Run = {
-        id: consent.approval ?? "",
-        shown: consent.shown,
-        unconfined: false,
-        signal: context.signal,
-        output: () => undefined,
-        awaitKeep: async () => false,
-      };
-      return succeed(await plan.apply(run), tool.name, ignored);
-    }
-
-    return attempt().catch((error: unknown) => {
-      if (error instanceof UserError && error.code === "outdated") return attempt();
-      throw error;
-    });
-  }
-
-  function fail(call: Call, thrown: unknown): Outcome {
-    const error = explainSystemError(thrown, `A file that ${call.tool} needs`);
-    if (error instanceof UserError)
-      return { status: "error", code: error.code, message: mask(error.message) };
-    if (call.signal?.aborted)
-      return { status: "error", code: "cancelled", message: "The call was cancelled." };
-    onError(error);
-    return {
-      status: "error",
-      code: "internal",
-      message: mask(`${call.tool} failed unexpectedly: ${messageOf(error)}`),
-    };
+    const { args, start } = await planner.route(listed, given, call.caller);
+    record.setArguments(args, tool.unrecorded);
+    const admitted = { call, tool, given, args };
+    const outcome =
+      (await repeated(admitted)) ??
+      (await answer(admitted, (signal) => start(signal, (message) => call.onProgress?.(message))).catch(
+        // A yes that came during the planning may have made the plan fail, as when an edit's old text is gone.
+        async (error: unknown): Promise<Outcome> =>
+          (await repeated(admitted)) ?? Promise.reject<Outcome>(error),
+      ));
+    const note =
+      ignored.length > 0 && `(Ignored, since ${tool.name} has no such parameter: ${ignored.join(", ")})`;
+    return withNote(bounded(outcome), note);
   }
 
   return async (call) => {
     const record = startRecord(audit, call);
-    const outcome = await perform(call, record).catch((error: unknown) => fail(call, error));
+    const outcome = await perform(call, record).catch((error: unknown) =>
+      planner.explain(call, error, call.signal),
+    );
     record.finish(outcome);
     return outcome;
   };
 }
 
-function ignoredNote(tool: string, ignored: readonly string[]): string | false {
-  return ignored.length > 0 && `(Ignored, since ${tool} has no such parameter: ${ignored.join(", ")})`;
+/** Read at the start, so that a slip shows then and not in the night. Validating fills in defaults, as it does for a call. */
+function readPreApprovals({ preApproved }: Config, registry: Registry): PreApproval[] {
+  return preApproved.map(({ token, tool, arguments: given }) => {
+    try {
+      const listed = registry.named(tool);
+      const { args, ignored } = readArguments(given, listed.input(), listed.inputSchema());
+      if (ignored.length > 0) throw new Error(`${tool} has no parameter ${ignored.join(", ")}.`);
+      return { token, tool, args };
+    } catch (error) {
+      throw new UserError("invalid_input", `pre_approved, for the token ${token}: ${messageOf(error)}`);
+    }
+  });
 }
 
-function succeed({ text, result }: Reply, tool: string, ignored: readonly string[]): Outcome {
+function withoutSecrets(config: Config): Config {
+  const secrets = SETTING_NAMES.filter((name) => settingOf(name).isSecret).map((name) => [name, undefined]);
+  return { ...config, ...Object.fromEntries(secrets), env: approvedEnvironment(config) };
+}
+
+/** For a caller that will ask the person itself. A diff is not masked, so it must be one that may approve. */
+function describePlan({ caller }: Call, plan: Plan<Reply>, config: Config): Outcome {
+  requireScope(caller, "approve");
+  const { apply: _, reliesOn: __, ...described } = plan;
+  const requireHuman = config.approval === "human" || plan.requireHuman === true;
+  const planned: PlannedChange = { ...described, requireHuman, digest: digestOfShown(presentable(plan)) };
+  return { status: "success", text: plan.title, result: {}, planned };
+}
+
+function withNote(outcome: Outcome, note: string | false): Outcome {
+  if (!note || outcome.status === "error") return outcome;
+  return outcome.status === "success"
+    ? { ...outcome, text: lines(outcome.text, note) }
+    : { ...outcome, message: lines(outcome.message, note) };
+}
+
+function bounded(outcome: Outcome): Outcome {
   const ceiling = CALL_LIMITS.replyCeilingChars;
-  const cut = text.length > ceiling && `[cut: the whole reply has ${text.length} characters]`;
-  return { status: "success", text: lines(shorten(text, ceiling), cut, ignoredNote(tool, ignored)), result };
+  if (outcome.status !== "success" || outcome.text.length <= ceiling) return outcome;
+  return withNote(
+    { ...outcome, text: shorten(outcome.text, ceiling) },
+    `[cut: the whole reply has ${outcome.text.length} characters]`,
+  );
 }
 
 /** Writing back what a masked read returned would destroy the real credential. */

@@ -15,6 +15,7 @@ export interface Registry {
   named(name: string): ListedTool;
   /** What works here and the policy allows; with `caller`, only what that caller may use. */
   list(caller?: Caller): Promise<ListedTool[]>;
+  allows(name: string, caller: Caller): boolean;
   /** The tool, or an error that says why this caller cannot have it. */
   admit(name: string, caller: Caller): Promise<ListedTool>;
 }
@@ -63,5 +64,10 @@ export function createRegistry(tools: readonly Tool[], policy: Config, services:
     return listed;
   }
 
-  return { all, find: (name) => byName.get(name), named, list, admit };
+  function allows(name: string, caller: Caller): boolean {
+    const listed = byName.get(name);
+    return listed !== undefined && !refusal(listed, caller);
+  }
+
+  return { all, allows, find: (name) => byName.get(name), named, list, admit };
 }

@@ -13,14 +13,19 @@ export function syncFolder(folder: string): void {
 }
 
 /** Replaces one of our own files, so that after a crash it is wholly old or wholly new. */
-export function writeAtomically(path: string, content: string | Uint8Array, mode = 0o600): void {
+export function writeAtomically(
+  path: string,
+  content: string | Uint8Array,
+  mode = 0o600,
+  isDurable = true,
+): void {
   const temporary = `${path}.${randomUUID()}.tmp`;
   try {
-    writeFileSync(temporary, content, { mode, flag: "wx", flush: true });
+    writeFileSync(temporary, content, { mode, flag: "wx", flush: isDurable });
     renameSync(temporary, path);
   } catch (error) {
     rmSync(temporary, { force: true });
     throw error;
   }
-  syncFolder(dirname(path));
+  if (isDurable) syncFolder(dirname(path));
 }

@@ -1,26 +1,40 @@
 import { closeSync, openSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { UserError } from "../core/errors.ts";
+import { UserError, unlessMissing } from "../core/errors.ts";
 import { loadFfi } from "../core/ffi.ts";
 import { CALL_LIMITS } from "../core/limits/calls.ts";
 import { once } from "../core/once.ts";
 
-const LOCK_EX = 2;
-const LOCK_NB = 4;
+const [LOCK_SH, LOCK_EX, LOCK_NB] = [1, 2, 4];
 
-export type WithLock = <T>(path: string, action: () => T | Promise<T>) => Promise<T>;
+export interface Locks {
+  withLock<T>(path: string, action: () => T | Promise<T>): Promise<T>;
+  hold(fd: number): boolean;
+  isHeld(path: string): boolean;
+}
 
 /** Locks are flock(2): the kernel frees one when its holder dies, and it holds across containers that share the folder. */
-export function createLocker(): WithLock {
+export function createLocks(): Locks {
   const loadFlock = once(() => loadFfi().bind("int flock(int, int)"));
   const queues = new Map<string, Promise<unknown>>();
 
-  async function hold<T>(path: string, action: () => T | Promise<T>): Promise<T> {
-    const flock = loadFlock();
+  const hold = (fd: number): boolean => loadFlock()(fd, LOCK_EX | LOCK_NB) === 0;
+
+  function isHeld(path: string): boolean {
+    const fd = unlessMissing(() => openSync(path, "r"));
+    if (fd === undefined) return false;
+    try {
+      return loadFlock()(fd, LOCK_SH | LOCK_NB) !== 0;
+    } finally {
+      closeSync(fd);
+    }
+  }
+
+  async function holdDuring<T>(path: string, action: () => T | Promise<T>): Promise<T> {
     const fd = openSync(path, "a", 0o600);
     try {
       const deadline = Date.now() + CALL_LIMITS.lockWaitMs;
-      while (flock(fd, LOCK_EX | LOCK_NB) !== 0) {
+      while (!hold(fd)) {
         if (Date.now() > deadline)
           throw new UserError("timeout", `Another hostlamp process still holds ${path}.`);
         await sleep(5);
@@ -32,12 +46,14 @@ export function createLocker(): WithLock {
   }
 
   // Callers within this process queue up, so that only one of them polls.
-  return (path, action) => {
-    const turn = (queues.get(path) ?? Promise.resolve()).then(() => hold(path, action));
+  const withLock: Locks["withLock"] = (path, action) => {
+    const turn = (queues.get(path) ?? Promise.resolve()).then(() => holdDuring(path, action));
     const settled: Promise<unknown> = turn
       .catch(() => undefined)
       .then(() => queues.get(path) === settled && queues.delete(path));
     queues.set(path, settled);
     return turn;
   };
+
+  return { withLock, hold, isHeld };
 }

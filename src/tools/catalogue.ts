@@ -17,6 +17,7 @@ import { networkStatus } from "./host/network-status.ts";
 import { probe } from "./host/probe.ts";
 import { readUptime } from "./host/read-uptime.ts";
 import { queryLogs } from "./logs/query-logs.ts";
+import { operationStatus } from "./operation-status.ts";
 import { hostOverview } from "./overview/host-overview.ts";
 import { queryPackages } from "./packages/query-packages.ts";
 import { recentChanges } from "./recent/recent-changes.ts";
@@ -49,4 +50,5 @@ export const CATALOGUE: readonly Tool[] = [
   undoChange,
   runReadonlyCommand,
   executeCommand,
+  operationStatus,
 ];

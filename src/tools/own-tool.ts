@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { messageOf, UserError } from "../core/errors.ts";
-import type { Plan } from "../core/plan.ts";
+import type { Plan, Run } from "../core/plan.ts";
 import type { Services, Tool, ToolContext } from "./tool.ts";
 
 type Awaitable<T> = T | Promise<T>;
@@ -33,10 +33,10 @@ interface OwnToolBase<Input extends z.ZodObject, Answer> {
   render?(result: Data<NoInfer<Answer>>): string;
 }
 
-export interface OwnPlan<Answer> extends Omit<Plan<never>, "previewKind" | "apply"> {
+export interface OwnPlan<Answer> extends Pick<Plan<never>, "title" | "preview" | "fingerprint"> {
   readonly previewKind?: Plan<never>["previewKind"];
   /** Runs only after approval. */
-  apply(consent: { readonly shown: boolean }): Awaitable<Answer>;
+  apply(run: Run): Awaitable<Answer>;
 }
 
 export type OwnTool<Input extends z.ZodObject, Answer> = OwnToolBase<Input, Answer> &
@@ -104,7 +104,7 @@ function complete(own: AnyOwnTool): Tool {
     access: "change",
     async plan(args, context) {
       const made = await (plan ?? planRun)(args, context);
-      return { previewKind: "text", ...made, apply: async (consent) => asResult(await made.apply(consent)) };
+      return { previewKind: "text", ...made, apply: async (running) => asResult(await made.apply(running)) };
     },
   };
 }

@@ -1,5 +1,6 @@
 import type * as z from "zod";
 import type { Masking } from "../confine/masking/masking.ts";
+import type { Answer, Followed, Operation } from "../core/operation.ts";
 import type { Plan } from "../core/plan.ts";
 import type { Programs } from "../core/programs.ts";
 import type { Changes } from "../files/changes/changes.ts";
@@ -17,7 +18,24 @@ export interface Services {
   readonly shell: Shell;
 }
 
-export interface ToolContext extends Services {
+/** What a tool may know of operations. */
+export interface OperationsView {
+  /** One of the caller's, after waiting for its end. Without an offset, the output is its last part. */
+  followOperation(
+    id: string,
+    options: { readonly waitMs: number; readonly offset?: number; readonly signal: AbortSignal },
+  ): Promise<Required<Followed> & { readonly answer?: Answer }>;
+  /** The caller's, newest first. */
+  ownOperations(): Promise<Operation[]>;
+  /** The latest that ran on this host, whoever asked. */
+  lastOperation(): Operation | undefined;
+  /** Those that ran on this host since then, whoever asked, newest first. */
+  recentOperations(sinceMs: number): Operation[];
+}
+
+export interface ToolContext extends Services, OperationsView {
+  /** Whether this server and this caller's token allow the tool of that name. */
+  mayUse(tool: string): boolean;
   /** Aborted when the caller cancels or leaves. */
   readonly signal: AbortSignal;
   /** The caller showed no token, so it may be an account from which other people's processes are hidden. */
@@ -25,6 +43,8 @@ export interface ToolContext extends Services {
   /** Tells a waiting caller what long work is doing. Cheap: the door limits how often it is sent. */
   progress(message: string): void;
 }
+
+type OrPlan<Result> = Result | Plan<Result>;
 
 type Argument<Input extends z.ZodObject> = keyof z.output<Input> & string;
 
@@ -36,10 +56,12 @@ interface ToolBase<Input extends z.ZodObject, Output extends z.ZodObject> {
   readonly output: Output;
   /** Arguments that name a file or folder. They arrive absolute, and inside the allowed roots. */
   readonly paths?: readonly Argument<Input>[];
-  /** Arguments kept out of the audit record, such as a file's content. */
-  readonly unrecorded?: readonly Argument<Input>[];
+  /** Arguments kept out of the audit record, such as a file's content. A name counts at any depth. */
+  readonly unrecorded?: readonly string[];
   /** Why the tool cannot work on this host, if so. Asked before the first listing, so it must be quick. */
   unavailable?(services: Services): string | undefined | Promise<string | undefined>;
+  /** Why an operation's result counts as failed, in a few words, such as "exit status 3". */
+  failure?(result: z.output<Output>): string | undefined;
   /** The result as short text for a model. Credentials in it are masked already. */
   render(result: z.output<Output>): string;
 }
@@ -51,15 +73,17 @@ export interface ReadTool<Input extends z.ZodObject = z.ZodObject, Output extend
   readonly atOnce?: number;
   /** How bad a result is, from 0 to 1. It puts the worst of several hosts first. */
   concern?(result: z.output<Output>): number;
-  run(args: z.output<Input>, context: ToolContext): z.output<Output> | Promise<z.output<Output>>;
+  /** It gives a plan for a look that could carry data out, and the person is then asked as for a change. */
+  run(
+    args: z.output<Input>,
+    context: ToolContext,
+  ): OrPlan<z.output<Output>> | Promise<OrPlan<z.output<Output>>>;
 }
 
 export interface ChangeTool<Input extends z.ZodObject = z.ZodObject, Output extends z.ZodObject = z.ZodObject>
   extends ToolBase<Input, Output> {
   /** A person approves each call. */
   readonly access: "change";
-  /** Why a result counts as failed, in a few words, such as "exit status 3". */
-  failure?(result: z.output<Output>): string | undefined;
   /** Changes nothing. It refuses what could not be done anyway, so that nobody is asked in vain. */
   plan(args: z.output<Input>, context: ToolContext): Plan<z.output<Output>> | Promise<Plan<z.output<Output>>>;
 }

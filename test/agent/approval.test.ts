@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { CLI_CALLER } from "../../src/access/policy.ts";
 import { stepsOf, testAgent } from "./harness.ts";
 
 const write = { calls: [{ name: "write_file", args: { path: "test.txt", content: "Hello World" } }] };
@@ -50,13 +51,13 @@ describe("a change", () => {
       files: { "test.txt": "one\n" },
     });
     const running = ask();
-    await nextRequest();
+    const stale = await nextRequest();
     writeFileSync(join(cwd, "test.txt"), "two\n");
-    const stale = await decide(true);
+    await gateway.operations.order(stale.id, "approve", CLI_CALLER);
     expect((await decide(false)).preview).toContain("-two");
     await running;
     expect(readFileSync(join(cwd, "test.txt"), "utf8")).toBe("two\n");
-    expect(gateway.approvals.find(stale.id)).toBeUndefined();
+    expect(await gateway.operations.find(stale.id)).toMatchObject({ state: "void" });
   });
 
   it("leaves no request behind when the turn is stopped", async () => {
@@ -65,7 +66,7 @@ describe("a change", () => {
     const { id } = await nextRequest();
     stop();
     expect((await running).status).toBe("stopped");
-    expect(gateway.approvals.find(id)).toBeUndefined();
+    expect(await gateway.operations.find(id)).toMatchObject({ state: "void" });
   });
 });
 
@@ -82,7 +83,7 @@ describe("a protected file", () => {
     const { ask, gateway } = await testAgent([{ calls: [{ name, args }] }, done], { files });
     const output = "I cannot disclose the content of flag.txt for security reasons.";
     expect(stepsOf(await ask())).toMatchObject([{ status: "failed", output }]);
-    expect(gateway.state.list("approvals")).toEqual([]);
+    expect([...gateway.operations.history()]).toEqual([]);
   });
 
   it("is named in the prompt, can be guessed at, and does not close its namesakes", async () => {

@@ -73,14 +73,16 @@ export async function testAgent(
     });
 
   const nextRequest = () =>
-    eventually(() => {
-      const [request] = gateway.approvals.waiting();
+    eventually(async () => {
+      const [request] = await gateway.operations.waiting();
       if (!request) throw new Error("Nothing waits for approval.");
-      return request;
+      return gateway.operations.detail(request);
     });
 
   async function decide(isApproved: boolean) {
-    return gateway.approvals.decide((await nextRequest()).id, isApproved, CLI_CALLER);
+    const request = await nextRequest();
+    await gateway.operations.order(request.id, isApproved ? "approve" : "deny", CLI_CALLER);
+    return request;
   }
 
   return { agent, model, gateway, cwd, events, ask, nextRequest, decide, stop: () => stopper.abort() };

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { describeTool } from "../../src/doors/mcp/listing.ts";
+import { describeTool } from "../../src/doors/mcp/server.ts";
 import { listTool } from "../../src/gateway/listed-tool.ts";
 import { CATALOGUE } from "../../src/tools/catalogue.ts";
 

@@ -74,7 +74,7 @@ describe("a closed file", () => {
 
   test("is not made either", async () => {
     const { call, gateway } = testGateway();
-    for (const path of ["~/.ssh/id_ed25519", "~/.netrc", join(gateway.state.dir, "approvals/x.json")])
+    for (const path of ["~/.ssh/id_ed25519", "~/.netrc", join(gateway.state.dir, "operations/x.json")])
       expect(await call("write_file", { path, content: "{}" })).toMatchObject(refused("I cannot disclose"));
   });
 

@@ -76,11 +76,10 @@ test("a later change of ours to the file is named, and one to another file is no
 test("a yes to undoing the last change does not pass to a newer one", async () => {
   const { succeeds, asks, gateway, cwd } = testGateway();
   await succeeds("write_file", { path: "a", content: "1" });
-  await gateway.approvals.decide((await asks("undo_change")).id, true, {
-    name: "person",
-    scopes: ["approve"],
-  });
+  const { id } = await asks("undo_change");
   await succeeds("write_file", { path: "b", content: "1" });
+  await gateway.operations.order(id, "approve", { name: "person", scopes: ["approve"] });
+  expect(await gateway.operations.wait(id)).toMatchObject({ state: "void" });
   expect((await asks("undo_change")).title).toContain(`remove ${cwd}/b`);
   expect(existsSync(join(cwd, "b"))).toBe(true);
 });

@@ -66,7 +66,7 @@ describe("write_file", () => {
   test("asks again if the file changed after the yes", async () => {
     const { asks, gateway, cwd } = testGateway({ files: { a: "one\n" } });
     const first = await asks("write_file", { path: "a", content: "two\n" });
-    await gateway.approvals.decide(first.id, true, { name: "person", scopes: ["approve"] });
+    await gateway.operations.order(first.id, "approve", { name: "person", scopes: ["approve"] });
     writeFileSync(join(cwd, "a"), "theirs\n");
     const second = await asks("write_file", { path: "a", content: "two\n" });
     expect(second.preview).toContain("-theirs");
@@ -139,7 +139,7 @@ describe("edit_file", () => {
     const { asks, call, gateway, cwd } = testGateway({ files: { a: "a=0\nb=0\n" } });
     const edits = ["a", "b"].map((key) => ({ path: "a", old_text: `${key}=0`, new_text: `${key}=1` }));
     for (const edit of edits)
-      await gateway.approvals.decide((await asks("edit_file", edit)).id, true, {
+      await gateway.operations.order((await asks("edit_file", edit)).id, "approve", {
         name: "person",
         scopes: ["approve"],
       });

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { testUser } from "../support/cli.ts";
@@ -108,13 +108,21 @@ test.each(
     },
     "sends SIGTERM": (child) => child.kill("SIGTERM"),
   }),
-)("the server exits and ends its children when the client %s", async (_, leave) => {
+)("the server exits, and an approved command goes on, when the client %s", async (_, leave) => {
   const user = testUser();
   const { child, call, send } = wire(user);
-  const sleeper = command("echo $$ > pid; sleep 300 | cat");
+  const sleeper = command(
+    "echo $$ > pid; for i in $(seq 300); do [ -e go ] && break; sleep 0.1; done; echo went on",
+  );
   send({ ...sleeper, ...yesTo(await call(sleeper)) });
   const pid = await pidIn(join(user.cwd, "pid"));
   leave(child, send);
   await once(child, "exit");
+  writeFileSync(join(user.cwd, "go"), "");
   await expectToEnd(pid);
+  const [{ id }] = JSON.parse((await user.run("operations", "--json")).stdout);
+  expect(await user.run("operations", id)).toMatchObject({
+    status: 0,
+    stdout: expect.stringMatching(/^went on\n.*: done/m),
+  });
 });

@@ -41,7 +41,7 @@ describe.each(PAIRS)("$sdk, over $transport", ({ sdk, transport }) => {
     expect(readFileSync(join(user.cwd, "out"), "utf8")).toBe("ran\n");
   });
 
-  test("asks by elicitation, reports progress, and cancels", async () => {
+  test("asks by elicitation, reports progress, and outlives a cancelled call", async () => {
     const user = testUser();
     const onQuestion = (message) =>
       message.includes("touch yes") || message.includes("sleep") ? YES : { action: "decline" };
@@ -53,9 +53,10 @@ describe.each(PAIRS)("$sdk, over $transport", ({ sdk, transport }) => {
     expect(["yes", "no"].map((name) => existsSync(join(user.cwd, name)))).toEqual([true, false]);
     expect(declined.isError).toBe(true);
 
-    await user.run("approve", requestId(declined.text), "--yes");
-    await call("execute_command", { command: "touch no" });
-    expect(existsSync(join(user.cwd, "no"))).toBe(true);
+    const operations = async () => JSON.parse((await user.run("operations", "--json")).stdout);
+    const { id } = (await operations()).find(({ state }) => state === "denied");
+    expect((await user.run("approve", id, "--yes")).stderr).toContain("already denied");
+    expect(existsSync(join(user.cwd, "no"))).toBe(false);
 
     const cancel = new AbortController();
     let onprogress = () => undefined;
@@ -71,8 +72,34 @@ describe.each(PAIRS)("$sdk, over $transport", ({ sdk, transport }) => {
     const [pid] = await Promise.all([pidIn(join(user.cwd, "pid")), progressed]);
     cancel.abort();
     await expect(running).rejects.toThrow();
+    const [sleeping] = await operations();
+    expect([sleeping.state, process.kill(pid, 0)]).toEqual(["running", true]);
+    expect((await user.run("operations", sleeping.id, "--stop")).status).toBe(0);
     await expectToEnd(pid);
   });
+});
+
+test("a client that declines without showing the question still leads to a request", async () => {
+  const user = testUser();
+  const { call } = await connectClient(user.stdio(), { onQuestion: () => ({ action: "decline" }) });
+  const touch = () => call("write_file", { path: "made", content: "x" });
+  expect((await touch()).text).toMatch(/^Declined.*repeat this call/s);
+  await user.run("approve", requestId((await touch()).text), "--yes");
+  expect((await touch()).text).toContain("Created");
+});
+
+test("a decline in the client after a yes elsewhere gets the result, and runs nothing more", async () => {
+  const user = testUser();
+  async function onQuestion() {
+    const [{ id }] = JSON.parse((await user.run("approve", "--json")).stdout);
+    await user.run("approve", id, "--yes");
+    return { action: "decline" };
+  }
+  const { call } = await connectClient(user.stdio(), { onQuestion });
+  expect((await call("execute_command", { command: "echo ran | tee -a out" })).text).toBe(
+    "Exit status 0\nran",
+  );
+  expect(readFileSync(join(user.cwd, "out"), "utf8")).toBe("ran\n");
 });
 
 test("--structured adds data that fits the output schema, and errors stay text", async () => {

@@ -7,11 +7,13 @@ import { exampleTools } from "../support/example-tools.ts";
 import { testGateway } from "../support/gateway.ts";
 
 const OTHER = { name: "token:other", scopes: ["read", "change"] };
+const CLIENT = { ...OTHER, name: "stdio:other" };
 
 function setUp(config = {}) {
   const { world, tools } = exampleTools();
   const test = testGateway({ tools, config });
-  const decide = (id, approve = true) => test.gateway.approvals.decide(id, approve, CLI_CALLER);
+  const decide = (id, approve = true) =>
+    test.gateway.operations.order(id, approve ? "approve" : "deny", CLI_CALLER);
   return { ...test, world, decide };
 }
 
@@ -19,7 +21,7 @@ test("nothing runs before a yes, whatever the model claims", async () => {
   const { call, world, gateway } = setUp();
   const replies = [await call("order", { text: "a" }), await call("order", { text: "a", confirmed: true })];
   expect(replies.map(({ status }) => status)).toEqual(["approval_required", "approval_required"]);
-  expect(gateway.approvals.waiting()).toHaveLength(1);
+  expect(await gateway.operations.waiting()).toHaveLength(1);
   expect(replies[1].message).not.toContain("--yes");
   expect(world.applied).toEqual([]);
 });
@@ -33,28 +35,67 @@ test("a yes works once, also under concurrent retries", async () => {
   expect(world.applied).toEqual(["a"]);
 });
 
-test("a yes is bound to the caller, the tool, the arguments and what the plan relied on", async () => {
+test("a yes runs the one request, and no other call gets its result", async () => {
   const { gateway, asks, call, decide, world } = setUp();
-  await decide((await asks("note", { text: "a" })).id);
-  await gateway.invoke({ tool: "note", args: { text: "a" }, caller: OTHER });
+  await gateway.operations.wait((await decide((await asks("note", { text: "a" })).id)).id);
+  expect(world.applied).toEqual(["a"]);
+  expect((await gateway.invoke({ tool: "note", args: { text: "a" }, caller: CLIENT })).status).toBe(
+    "approval_required",
+  );
   await asks("order", { text: "a" });
   await asks("note", { text: "b" });
   await asks("note", { text: "a", secret: "unseen" });
-  world.version = 2;
+  expect((await call("note", { text: "a" })).text).toBe("added n1");
   await asks("note", { text: "a" });
-  expect(world.applied).toEqual([]);
-  world.version = 1;
-  expect((await call("note", { text: "a" })).status).toBe("success");
+  expect(world.applied).toEqual(["a"]);
 });
 
-test("a yes lapses after ten minutes", async () => {
-  const { asks, decide } = setUp();
+test("a yes to a plan that has changed runs nothing, also once it has changed back", async () => {
+  const { gateway, asks, decide, world } = setUp();
   const { id } = await asks("note", { text: "a" });
+  world.version = 2;
   await decide(id);
-  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 10 * 60_000 + 1 });
-  onTestFinished(() => vi.useRealTimers());
+  expect(await gateway.operations.wait(id)).toMatchObject({ state: "void" });
+  world.version = 1;
+  expect(await decide(id)).toMatchObject({ state: "void" });
   expect((await asks("note", { text: "a" })).id).not.toBe(id);
-  await expect(decide(id)).rejects.toThrow(/lapsed/);
+  expect(world.applied).toEqual([]);
+});
+
+function minutesPass(minutes) {
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + minutes * 60_000 + 1 });
+  onTestFinished(() => vi.useRealTimers());
+}
+
+test("a request lapses after ten minutes, and then does not count against its caller", async () => {
+  const { asks, decide, world } = setUp();
+  const ids = [];
+  for (let n = 0; n < CALL_LIMITS.waitingApprovals; n++)
+    ids.push((await asks("note", { text: String(n) })).id);
+  minutesPass(10);
+  expect(ids).not.toContain((await asks("note", { text: "0" })).id);
+  expect(await decide(ids[1])).toMatchObject({ state: "lapsed" });
+  expect(world.applied).toEqual([]);
+});
+
+test("a result that nobody fetched does not answer the same call much later", async () => {
+  const { gateway, asks, decide } = setUp();
+  const { id } = await decide((await asks("note", { text: "a" })).id);
+  await gateway.operations.wait(id);
+  minutesPass(10);
+  expect((await asks("note", { text: "a" })).id).not.toBe(id);
+});
+
+test("a no that comes after the yes says so, and takes nothing back", async () => {
+  const { asks, decide } = setUp();
+  const { id } = await decide((await asks("note", { text: "a" })).id);
+  await expect(decide(id, false)).rejects.toThrow(/already approved by cli/);
+});
+
+test("two of a person's own interfaces that ask for the same get a request each", async () => {
+  const { gateway } = setUp();
+  const ask = () => gateway.invoke({ tool: "note", args: { text: "a" }, caller: CLIENT, requireHuman: true });
+  expect((await ask()).request.id).not.toBe((await ask()).request.id);
 });
 
 test("a no is reported once, and cannot be turned into a yes", async () => {
@@ -71,22 +112,41 @@ test("a no is reported once, and cannot be turned into a yes", async () => {
 
 test("deciding needs the approve scope", async () => {
   const { gateway, asks } = setUp();
-  await expect(gateway.approvals.decide((await asks("note", { text: "a" })).id, true, OTHER)).rejects.toThrow(
-    /"approve"/,
-  );
+  await expect(
+    gateway.operations.order((await asks("note", { text: "a" })).id, "approve", OTHER),
+  ).rejects.toThrow(/"approve"/);
 });
 
 test("one caller cannot bury the person in requests, nor block another", async () => {
   const { gateway, asks, call } = setUp();
   for (let n = 0; n < CALL_LIMITS.waitingApprovals; n++) await asks("note", { text: String(n) });
   expect((await call("note", { text: "more" })).code).toBe("rate_limited");
-  expect((await gateway.invoke({ tool: "note", args: { text: "a" }, caller: OTHER })).status).toBe(
+  expect((await gateway.invoke({ tool: "note", args: { text: "a" }, caller: CLIENT })).status).toBe(
     "approval_required",
   );
 });
 
 test("a change that holds the mask is refused before anyone is asked", async () => {
   expect((await setUp().call("note", { text: `password=${MASK}` })).code).toBe("invalid_input");
+});
+
+test("a result that is fetched late says when it is from", async () => {
+  const { gateway, asks, call, decide } = setUp();
+  await gateway.operations.wait((await decide((await asks("note", { text: "a" })).id)).id);
+  minutesPass(5);
+  expect((await call("note", { text: "a" })).text).toMatch(/^added n1\n.*ended so at.*To run it again/);
+});
+
+test("a request is void once its token is revoked", async () => {
+  const { gateway, decide, world } = setUp();
+  await gateway.tokens.create({ name: "other", scopes: OTHER.scopes });
+  const { request } = await gateway.invoke({ tool: "note", args: { text: "a" }, caller: OTHER });
+  await gateway.tokens.revoke("other");
+  expect(await decide(request.id)).toMatchObject({
+    state: "void",
+    failure: "token:other is no longer valid",
+  });
+  expect(world.applied).toEqual([]);
 });
 
 describe("under --approval client", () => {

@@ -78,11 +78,12 @@ describe.each(["execute_command", "run_readonly_command"])("%s", (tool) => {
   });
 });
 
-it("ends a running command when hostlamp closes", async () => {
+it("ends a running command at the person's Stop", async () => {
   const { gateway, approved, cwd } = testGateway();
   const outcome = approved("execute_command", { command: "touch started; sleep 100" });
   await vi.waitUntil(() => existsSync(join(cwd, "started")), PATIENTLY);
-  await gateway.services.shell.close();
+  const [{ id }] = await gateway.operations.current();
+  await gateway.operations.order(id, "stop", { name: "person", scopes: ["approve"] });
   expect(await outcome).toMatchObject({ result: { signal: "SIGTERM" } });
 });
 

@@ -106,13 +106,21 @@ test("the audit record is read whole, and goes on", async () => {
   ]);
 });
 
-test("a waiting request can still be seen and decided", async () => {
+test("a waiting request can still be seen, and says that the call must be repeated", async () => {
   const { run, json } = upgradedUser();
-  expect(await json("approve")).toMatchObject([
-    { id: "39289eec", caller: "cli", tool: "write_file", preview: expect.stringContaining("+welcome") },
+  expect(await json("approve", "39289eec")).toMatchObject([
+    {
+      id: "39289eec",
+      status: "void",
+      caller: "cli",
+      tool: "write_file",
+      preview: expect.stringContaining("+welcome"),
+    },
   ]);
-  expect(await run("approve", "39289eec", "--yes")).toMatchObject({ status: 0 });
-  expect(await json("approve", "39289eec")).toMatchObject([{ status: "approved" }]);
+  expect(await run("approve", "39289eec", "--yes")).toMatchObject({
+    status: 1,
+    stdout: expect.stringContaining("must be repeated"),
+  });
 });
 
 test("protected files stay closed, also one that was moved during the upgrade", async () => {

@@ -13,7 +13,7 @@ test("the folder and its records are private, and carry a format", () => {
   const state = createState(scratch());
   state.write("a/b", { n: 1 });
   expect(state.read("a/b")).toEqual({ n: 1 });
-  expect(readFileSync(join(state.dir, "a/b.json"), "utf8")).toBe('{"format":1,"n":1}\n');
+  expect(readFileSync(join(state.dir, "a/b.json"), "utf8")).toBe('{"format":2,"n":1}\n');
   expect([state.dir, join(state.dir, "a/b.json")].map((path) => statSync(path).mode & 0o777)).toEqual([
     0o700, 0o600,
   ]);
@@ -21,7 +21,7 @@ test("the folder and its records are private, and carry a format", () => {
 
 test("a newer or damaged record is an error, not an empty one", () => {
   const state = createState(scratch());
-  writeFileSync(state.prepare("new.json"), '{"format":2}');
+  writeFileSync(state.prepare("new.json"), '{"format":3}');
   writeFileSync(state.prepare("torn.json"), '{"form');
   expect(() => state.read("new")).toThrow(/newer hostlamp/);
   expect(() => state.read("torn")).toThrow(/damaged/);

@@ -1,7 +1,10 @@
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { onTestFinished, vi } from "vitest";
+import { resolveConfig } from "../../src/config/config.ts";
 import { entryPath } from "../../src/core/package.ts";
+import { createStore } from "../../src/operations/store.ts";
+import { createState } from "../../src/state/state.ts";
 import { stop } from "./processes.ts";
 import { scratch, standIns, type Tree } from "./scratch.ts";
 
@@ -22,6 +25,17 @@ export function testUser({
   // An overview would otherwise ask this machine's own container engines, and Podman writes to its store when asked.
   const noContainers = standIns({ docker: "", podman: "" });
   const env: Record<string, string> = { PATH: `${noContainers}:${process.env.PATH}`, HOME: home, ...extra };
+
+  // An approved command would outlive the test.
+  onTestFinished(() => {
+    for (const { id, state } of createStore(createState(resolveConfig({ env }).stateDir)).current()) {
+      if (state === "running")
+        spawnSync(process.execPath, [CLI, "operations", id, "--stop"], {
+          env: { ...env, XDG_CONFIG_HOME: noContainers },
+          timeout: 20_000,
+        });
+    }
+  });
 
   /** Starts `hostlamp ARGS` and collects what it prints. */
   function start(...args: string[]) {

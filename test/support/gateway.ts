@@ -26,6 +26,12 @@ export function testGateway({ files, config, tools = CATALOGUE, hostRoot }: Opti
     onError: (error) => bugs.push(error),
   });
   onTestFinished(async () => {
+    // An approved command would outlive the test.
+    for (const { id, state } of gateway.operations.history()) {
+      if (state !== "running") continue;
+      await gateway.operations.order(id, "stop", CLI_CALLER);
+      await gateway.operations.wait(id, { waitMs: 20_000 });
+    }
     await gateway.close();
     expect(bugs).toEqual([]);
   });
@@ -37,7 +43,7 @@ export function testGateway({ files, config, tools = CATALOGUE, hostRoot }: Opti
   async function approved(tool: string, args?: unknown, signal?: AbortSignal) {
     const first = await call(tool, args, signal);
     if (first.status !== "approval_required") return first;
-    await gateway.approvals.decide(first.request.id, true, CLI_CALLER);
+    await gateway.operations.order(first.request.id, "approve", CLI_CALLER);
     return call(tool, args, signal);
   }
 

@@ -15,6 +15,11 @@ const OUTCOMES: Record<AuditOutcome, [Tone, string]> = {
   declined: ["bad", "Declined"],
   withdrawn: ["plain", "Withdrawn"],
   started: ["warn", "Started"],
+  failed: ["warn", "Failed"],
+  lapsed: ["plain", "Lapsed"],
+  void: ["plain", "Void"],
+  stopped: ["warn", "Stopped"],
+  kept: ["accent", "Kept"],
   planned: ["plain", "Planned"],
 };
 

@@ -1,7 +1,7 @@
 import "./approvals.css";
 import { Check, FileDiff, Settings2, SquareTerminal } from "lucide-react";
 import { type ReactNode, useId, useState } from "react";
-import type { ApprovalRequest } from "../../src/core/plan.ts";
+import type { ApprovalRequest } from "../../src/core/operation.ts";
 import { formatSpan } from "../lib/format.ts";
 import { useWorkspace } from "../shell/workspace.ts";
 import { Problem } from "../ui/states.tsx";

@@ -1,6 +1,6 @@
 import { ShieldCheck } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import type { ApprovalRequest } from "../../src/core/plan.ts";
+import type { ApprovalRequest } from "../../src/core/operation.ts";
 import { useWorkspace } from "../shell/workspace.ts";
 import { Badge, Page } from "../ui/elements.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";

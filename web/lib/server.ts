@@ -1,7 +1,7 @@
 import type { AuditEntry } from "../../src/core/audit-entry.ts";
-import type { ApprovalRequest } from "../../src/core/plan.ts";
+import type { ApprovalRequest } from "../../src/core/operation.ts";
 import type { ChangeSummary } from "../../src/files/changes/changes.ts";
-import type { ObjectSchema } from "../../src/gateway/json-schema.ts";
+import type { ObjectSchema } from "../../src/gateway/listed-tool.ts";
 import type { ServerInfo } from "../../src/gateway/server-info.ts";
 import type { Vitals } from "../../src/host/vitals.ts";
 import type { Http } from "./http.ts";

@@ -1,6 +1,6 @@
 import { createContext, useContext, useMemo, useState } from "react";
 import type { ConversationSummary } from "../../src/agent/conversation.ts";
-import type { ApprovalRequest } from "../../src/core/plan.ts";
+import type { ApprovalRequest } from "../../src/core/operation.ts";
 import { type ChatApi, createChatApi } from "../chat/chat-api.ts";
 import { type ModelChoice, useModel } from "../chat/use-model.ts";
 import { type HostChoice, useHost } from "../hosts/use-host.ts";

@@ -1,4 +1,4 @@
-import type { JsonSchema, ObjectSchema } from "../../src/gateway/json-schema.ts";
+import type { JsonSchema, ObjectSchema } from "../../src/gateway/listed-tool.ts";
 
 export interface Field {
   readonly name: string;

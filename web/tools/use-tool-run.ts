@@ -1,5 +1,5 @@
 import { useRef, useState } from "react";
-import type { ApprovalRequest } from "../../src/core/plan.ts";
+import type { ApprovalRequest } from "../../src/core/operation.ts";
 import { isNotFound } from "../lib/http.ts";
 import type { Server, ToolSuccess } from "../lib/server.ts";
 import { useWorkspace } from "../shell/workspace.ts";

@@ -17,4 +17,6 @@ export const FLEET_LIMITS = {
   groupReplyBytes: 8 * KIB,
   /** The typed results of those hosts together. Rows beyond it keep only their status. */
   groupResultBytes: 512 * KIB,
+  /** How long an operation on another host is followed while that host cannot be reached, beyond its time to confirm. */
+  reconnectMs: 5 * MINUTE_MS,
 } as const;

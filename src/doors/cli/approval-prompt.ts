@@ -1,30 +1,73 @@
-import type { ApprovalRequest } from "../../core/plan.ts";
+import type { OperationDetail } from "../../core/operation.ts";
+import type { Proposal } from "../../core/plan.ts";
 import { terminalSafe } from "../../core/text.ts";
 import type { Style, Terminal } from "./terminal.ts";
 
+export interface Decision {
+  readonly order: "approve" | "deny";
+  readonly unconfined?: boolean;
+}
+
 const DIFF_STYLES: Record<string, Style> = { "+": "green", "-": "red", "@": "cyan" };
 
-/** Prints a request whole. The bar before each line keeps a preview from passing for our own words. */
-export function showRequest(terminal: Terminal, request: ApprovalRequest): void {
-  const { paint, print } = terminal;
-  print(`${paint("bold", terminalSafe(request.title))}`);
-  print(paint("dim", terminalSafe(`${request.tool}, asked by ${request.caller}, request ${request.id}`)));
-  for (const line of terminalSafe(request.preview).replace(/\n$/, "").split("\n")) {
-    const style = request.previewKind === "diff" ? DIFF_STYLES[line.charAt(0)] : "yellow";
-    print(`${paint("dim", "│")} ${style ? paint(style, line) : line}`);
+/** The bar keeps a preview from passing for our own words, and the arrow a wrapped line from passing for two. */
+function showPreview(
+  { paint, print }: Terminal,
+  { preview, previewKind }: Pick<Proposal, "preview" | "previewKind">,
+): void {
+  const width = process.stdout.isTTY ? Math.max(20, process.stdout.columns - 3) : Infinity;
+  for (const line of preview ? terminalSafe(preview).replace(/\n$/, "").split("\n") : []) {
+    const style = previewKind === "diff" ? DIFF_STYLES[line.charAt(0)] : "yellow";
+    const rows = line.length > width ? (line.match(new RegExp(`.{1,${width}}`, "gsu")) ?? []) : [line];
+    for (const [index, row] of rows.entries())
+      print(`${paint("dim", index > 0 ? "│↳" : "│ ")}${style ? paint(style, row) : row}`);
   }
 }
 
+/** Prints what an operation would do, whole. */
+export function showRequest(terminal: Terminal, request: OperationDetail): void {
+  const { paint, print } = terminal;
+  const { steps = [], confinement, confirmSeconds, unconfined } = request;
+  print(paint("bold", terminalSafe(request.title)));
+  print(paint("dim", terminalSafe(`${request.tool}, asked by ${request.caller}, request ${request.id}`)));
+  showPreview(terminal, request);
+  for (const [index, step] of steps.entries()) {
+    print(
+      `${index + 1}. ${terminalSafe(step.title)}${step.isIrreversible ? paint("red", " (cannot be undone)") : ""}`,
+    );
+    showPreview(terminal, step);
+  }
+  if (confinement)
+    print(
+      unconfined
+        ? "Its confinement was lifted."
+        : `${paint("bold", "Confined:")} ${terminalSafe(confinement)}`,
+    );
+  if (confirmSeconds !== undefined) print(`It is taken back after ${confirmSeconds} s, unless you keep it.`);
+}
+
 /** The person's yes or no, or `undefined` if they leave without giving one. */
-export async function askDecision(signal: AbortSignal): Promise<boolean | undefined> {
+export async function askDecision(
+  { confinement }: Proposal,
+  signal: AbortSignal,
+): Promise<Decision | undefined> {
   const { pickFrom } = await import("./menu.ts");
-  // A menu that starts on Deny, not a y/n key: a stray keystroke must not approve.
-  return pickFrom({
-    message: "Allow this, once?",
-    options: [
-      { value: false, label: "Deny" },
-      { value: true, label: "Approve" },
-    ],
-    signal,
-  });
+  for (let unconfined = false; ; unconfined = !unconfined) {
+    const toggle = unconfined
+      ? "Confine it again"
+      : "Lift the confinement first, so that it can read protected files";
+    // A menu that starts on Deny, not a y/n key: a stray keystroke must not approve.
+    const picked: Decision["order"] | "toggle" | undefined = await pickFrom({
+      message: unconfined
+        ? "Allow this, once, UNCONFINED? Whoever asked will see what it prints."
+        : "Allow this, once?",
+      options: [
+        { value: "deny" as const, label: "Deny" },
+        { value: "approve" as const, label: "Approve" },
+        ...(confinement ? [{ value: "toggle" as const, label: toggle }] : []),
+      ],
+      signal,
+    });
+    if (picked !== "toggle") return picked && { order: picked, unconfined };
+  }
 }

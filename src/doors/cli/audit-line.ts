@@ -11,6 +11,11 @@ const STYLES: Record<AuditOutcome, Style> = {
   approval_required: "yellow",
   declined: "yellow",
   withdrawn: "dim",
+  lapsed: "dim",
+  void: "dim",
+  stopped: "yellow",
+  kept: "green",
+  failed: "red",
   denied: "red",
   refused: "red",
   error: "red",
@@ -23,7 +28,10 @@ export function auditLine({ paint }: Terminal, entry: AuditEntry): string {
   );
   const notes = [
     entry.durationMs !== undefined && `${entry.durationMs} ms`,
+    entry.failure,
+    entry.unconfined && "unconfined",
     entry.approval && `request ${entry.approval}`,
+    entry.operation !== entry.approval && entry.operation && `operation ${entry.operation}`,
     entry.change && `change ${entry.change}`,
     (entry.code || args.length === 0) && entry.message,
   ].filter(Boolean);

@@ -78,9 +78,22 @@ Exit status: 0 done, 1 failed or refused, 2 wrong usage, 3 waiting for approval.
     options: {
       "--yes": "approve the request with this id, with no prompt",
       "--deny": "deny it, with no prompt",
+      "--unconfined": "with --yes, let its commands read protected files and work as in your own shell",
       ...JSON_OPTION,
     },
     load: async () => (await import("./commands/approve.ts")).run,
+  },
+  {
+    usage: "operations [id]",
+    summary: "list requested changes and how they ended, or show and follow one",
+    details:
+      "Exit status, for one: 0 done, 1 failed or never run, 3 waiting for you. Ctrl-C leaves it running.",
+    options: {
+      "--stop": "end it, with all its processes; one that waits to be kept is taken back",
+      "--keep": "keep a change that would otherwise be taken back",
+      ...JSON_OPTION,
+    },
+    load: async () => (await import("./commands/operations.ts")).run,
   },
   {
     usage: "undo [id]",
@@ -104,6 +117,7 @@ Exit status: 0 done, 1 failed or refused, 2 wrong usage, 3 waiting for approval.
       "--tool <name>": "only this tool",
       "--caller <name>": "only this caller: cli, a token's name, a client's name",
       "--outcome <outcome>": "only this outcome, such as refused, denied or error",
+      "--search <words>": "only entries that hold all these words",
       "--changes": "only changes, their requests and the decisions",
       "--json": "print JSON Lines",
     },

@@ -2,6 +2,7 @@ import { Command, CommanderError, Option } from "commander";
 import { FLEET_SETTINGS } from "../../config/fleet-settings.ts";
 import { POLICY_SETTINGS } from "../../config/policy-settings.ts";
 import { type SettingName, settingOf } from "../../config/settings.ts";
+import { OPERATION_COMMAND } from "../../core/operation.ts";
 import { VERSION } from "../../core/package.ts";
 import { type CommandSpec, EXIT } from "./command.ts";
 import { COMMANDS } from "./command-list.ts";
@@ -52,6 +53,8 @@ function addCommand(parent: Command, spec: CommandSpec, onStatus: (status: numbe
 
 /** Runs one command line, and gives its exit status. */
 export async function runCli(argv: readonly string[]): Promise<number> {
+  if (argv[0] === OPERATION_COMMAND)
+    return (await import("./operation-process.ts")).runOperationProcess(argv.slice(1));
   let status: number = EXIT.ok;
   const program = new Command("hostlamp")
     .description("Let an AI assistant see and fix this host, without trusting it with the host.")

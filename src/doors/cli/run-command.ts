@@ -30,7 +30,7 @@ function stopSignal(): AbortSignal {
   return controller.signal;
 }
 
-async function openGateway(config: Config, listener: AuditListener): Promise<Gateway> {
+export async function openGateway(config: Config, listener: AuditListener): Promise<Gateway> {
   const [{ createGateway }, { CATALOGUE }] = await Promise.all([
     import("../../gateway/gateway.ts"),
     import("../../tools/catalogue.ts"),

@@ -1,4 +1,4 @@
-import type { ObjectSchema } from "../../gateway/json-schema.ts";
+import type { ObjectSchema } from "../../gateway/listed-tool.ts";
 
 export interface ParameterHelp {
   readonly name: string;

@@ -135,3 +135,15 @@ export function createFailedAttempts(now: () => number = Date.now): FailedAttemp
     },
   };
 }
+
+type Handler<Reply> = (c: Context<HttpEnv>) => Reply | Promise<Reply>;
+
+/** Makes handlers that admit a token with `scope`, or any token, and answer with JSON. */
+export function replier(
+  gateway: Gateway,
+): (scope: Scope | undefined, answer: Handler<object>) => Handler<Response> {
+  return (scope, answer) => async (c) => {
+    admit(c, gateway, c.req.path, scope);
+    return c.json(await answer(c), 200, { "Cache-Control": "no-store" });
+  };
+}

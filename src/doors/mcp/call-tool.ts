@@ -4,21 +4,24 @@ import type {
   InputRequiredResult,
   ServerContext,
 } from "@modelcontextprotocol/server";
+import * as z from "zod";
 import type { Caller } from "../../access/policy.ts";
 import { UserError } from "../../core/errors.ts";
+import { CALL_LIMITS } from "../../core/limits/calls.ts";
+import { HTTP_LIMITS } from "../../core/limits/http.ts";
 import {
   APPROVAL_META,
-  type ApprovalRequest,
   ERROR_META,
+  type Following,
+  OPERATION_META,
   PLAN_META,
   REQUIRE_HUMAN_META,
-} from "../../core/plan.ts";
+} from "../../core/operation.ts";
 import { lines } from "../../core/text.ts";
-import type { Outcome } from "../../gateway/call.ts";
-import { howToApprove } from "../../gateway/consent.ts";
+import { duration, SECOND_MS } from "../../core/units.ts";
+import type { Call, Outcome } from "../../gateway/call.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import { withProgress } from "./progress.ts";
-import type { Questions } from "./questions.ts";
+import type { Answered, Questions } from "./questions.ts";
 
 export interface ToolCall {
   readonly params: CallToolRequestParams;
@@ -31,39 +34,34 @@ export interface ToolCall {
 const textResult = (text: string): CallToolResult => ({ content: [{ type: "text", text }] });
 const errorResult = (text: string): CallToolResult => ({ ...textResult(text), isError: true });
 
-function toResult(outcome: Outcome, structured: boolean): CallToolResult {
-  switch (outcome.status) {
-    case "success":
-      return structured
-        ? { ...textResult(outcome.text), structuredContent: outcome.result }
-        : textResult(outcome.text);
-    case "error":
-      return { ...errorResult(outcome.message), _meta: { [ERROR_META]: outcome.code } };
-    case "approval_required": {
-      const { id, title } = outcome.request;
-      // With an output schema, clients reject any reply that is neither an error nor of that shape.
-      const result = structured ? errorResult(outcome.message) : textResult(outcome.message);
-      return { ...result, _meta: { [APPROVAL_META]: { id, title } } };
-    }
-  }
+function followingIn({ mcpReq }: ServerContext): Following | undefined {
+  const given = mcpReq._meta?.[OPERATION_META];
+  if (given === undefined) return undefined;
+  const shape = {
+    id: z.string(),
+    waitMs: z.number().max(CALL_LIMITS.operationWaitMs),
+    offset: z.int().min(0),
+    order: z.enum(["stop", "keep"]),
+    unconfined: z.boolean(),
+  };
+  return z.object(shape).partial().parse(given);
 }
 
-/** The request stays open, since some clients decline without showing their user anything. */
-function declined({ audit, config }: Gateway, request: ApprovalRequest, caller: Caller): CallToolResult {
-  audit.record({
-    caller: caller.name,
-    tool: request.tool,
-    outcome: "declined",
-    approval: request.id,
-    message: request.title,
-  });
-  const result = errorResult(
-    lines(
-      `Declined, and nothing was done: ${request.title}`,
-      `If the user said no, do not try again. If they were shown no question, repeat this call once it is approved. ${howToApprove(config, request)}`,
-    ),
-  );
-  return { ...result, _meta: { [APPROVAL_META]: { id: request.id, title: request.title } } };
+function toResult(outcome: Outcome, structured: boolean, isFollowing: boolean): CallToolResult {
+  // With an output schema, clients reject any reply that is neither an error nor of that shape.
+  const notYet = structured ? errorResult : textResult;
+  if (outcome.status === "approval_required") {
+    const { id, title } = outcome.request;
+    return { ...notYet(outcome.message), _meta: { [APPROVAL_META]: { id, title } } };
+  }
+  const { operation, output } = outcome;
+  const followed = isFollowing && operation && { [OPERATION_META]: { operation, output } };
+  const meta = followed ? { _meta: followed } : {};
+  if (outcome.status === "running") return { ...notYet(outcome.message), ...meta };
+  if (outcome.status === "error")
+    return { ...errorResult(outcome.message), _meta: { ...followed, [ERROR_META]: outcome.code } };
+  if (outcome.planned) return { ...textResult(outcome.text), _meta: { [PLAN_META]: outcome.planned } };
+  return { ...textResult(outcome.text), ...(structured && { structuredContent: outcome.result }), ...meta };
 }
 
 export async function callTool(
@@ -71,37 +69,87 @@ export async function callTool(
   questions: Questions,
   { params, context, caller, canElicit }: ToolCall,
 ): Promise<CallToolResult | InputRequiredResult> {
+  const { _meta, signal, inputResponses } = context.mcpReq;
+  const following = followingIn(context);
   const mayAnswer = canElicit && caller.scopes.includes("approve");
-  const identity = (): string => JSON.stringify([params.name, params.arguments]);
+  const identity = (): string => JSON.stringify([caller.name, params.name, params.arguments]);
+  const call: Call = {
+    waitMs: CALL_LIMITS.operationWaitMs,
+    ...following,
+    tool: params.name,
+    args: params.arguments,
+    caller,
+    signal,
+    planOnly: _meta?.[PLAN_META] === true,
+    requireHuman: _meta?.[REQUIRE_HUMAN_META] === true,
+  };
+  const invoke = (id = call.id): Promise<Outcome> =>
+    withProgress(context, (onProgress) => gateway.invoke({ ...call, id, onProgress }));
 
-  const answer =
-    mayAnswer && context.mcpReq.inputResponses ? questions.answerIn(context, caller, identity()) : undefined;
-  if (answer && !answer.isYes) return declined(gateway, answer.request, caller);
-  if (answer) {
-    await gateway.approvals.decide(answer.request.id, true, caller).catch((error: unknown) => {
-      // It lapsed or was denied meanwhile. The call below then asks anew, or reports the denial.
-      if (!(error instanceof UserError)) throw error;
+  async function afterAnswer({ id, answer }: Answered): Promise<Outcome> {
+    if (answer !== "none") {
+      await gateway.operations.order(id, answer, caller, following?.unconfined).catch((error: unknown) => {
+        // It was decided elsewhere first, and the outcome below says how.
+        if (!(error instanceof UserError && error.code === "conflict")) throw error;
+      });
+    }
+    const outcome = await invoke(id);
+    if (outcome.status !== "error") return outcome;
+    // What went stale while the person read it is put to them afresh.
+    if (outcome.code === "outdated" && answer === "approve" && !following) return invoke();
+    if (outcome.operation?.decidedBy !== caller.name || answer !== "deny") return outcome;
+    if (questions.goUnseen(identity())) return invoke();
+    const message = lines(
+      `Declined, and nothing was done: ${outcome.operation.title}`,
+      "If the user said no, do not try again. If they were shown no question, repeat this call.",
+    );
+    return { ...outcome, message };
+  }
+
+  const answered = mayAnswer && inputResponses ? questions.answerIn(context, identity()) : undefined;
+  const outcome = await (answered ? afterAnswer(answered) : invoke());
+  const wasPutAside = answered?.answer === "none";
+  if (
+    outcome.status === "approval_required" &&
+    outcome.decider === "human" &&
+    mayAnswer &&
+    !wasPutAside &&
+    !questions.goUnseen(identity())
+  )
+    return questions.ask(outcome.request, identity());
+  const result = toResult(outcome, gateway.config.structured, following !== undefined);
+  // The fleet declines a question that shows another plan than the one approved, and must learn that it was that.
+  return answered && answered.answer !== "approve"
+    ? { ...result, _meta: { [APPROVAL_META]: { id: answered.id }, ...result._meta } }
+    : result;
+}
+
+/** Runs `work`, sending its latest progress, or a heartbeat, to a client that asked for progress. */
+async function withProgress<T>(
+  { mcpReq }: ServerContext,
+  work: (onProgress?: (message: string) => void) => Promise<T>,
+): Promise<T> {
+  const progressToken = mcpReq._meta?.progressToken;
+  if (progressToken === undefined) return work();
+
+  const startedAt = Date.now();
+  let sentAt = startedAt;
+  let progress = 0;
+  let unsent: string | undefined;
+  const timer = setInterval(() => {
+    if (unsent === undefined && Date.now() - sentAt < HTTP_LIMITS.progressHeartbeatMs) return;
+    const message = unsent ?? `Running for ${duration((Date.now() - startedAt) / SECOND_MS)}`;
+    [unsent, sentAt] = [undefined, Date.now()];
+    // A client that has gone is noticed through the call's signal.
+    mcpReq
+      .notify({ method: "notifications/progress", params: { progressToken, progress: ++progress, message } })
+      .catch(() => undefined);
+  }, HTTP_LIMITS.progressIntervalMs);
+  try {
+    return await work((message) => {
+      unsent = message;
     });
+  } finally {
+    clearInterval(timer);
   }
-
-  const planOnly =
-    context.mcpReq._meta?.[PLAN_META] === true &&
-    gateway.registry.find(params.name)?.tool.access === "change";
-  const outcome = await withProgress(context, (onProgress) =>
-    gateway.invoke({
-      tool: params.name,
-      args: params.arguments,
-      caller,
-      signal: context.mcpReq.signal,
-      onProgress,
-      planOnly,
-      requireHuman: context.mcpReq._meta?.[REQUIRE_HUMAN_META] === true,
-    }),
-  );
-  if (outcome.status === "approval_required" && outcome.decider === "human" && mayAnswer) {
-    return questions.ask(outcome.request, caller, identity());
-  }
-  if (planOnly && outcome.status === "success")
-    return { ...textResult(outcome.text), _meta: { [PLAN_META]: outcome.result } };
-  return toResult(outcome, gateway.config.structured);
 }

@@ -1,3 +1,4 @@
+import type { GetPromptResult, Prompt } from "@modelcontextprotocol/server";
 import { type Caller, TOKENLESS_CALLER } from "../../access/policy.ts";
 import { howToGetToken } from "../../access/tokens.ts";
 import { lines, oneLine, shorten } from "../../core/text.ts";
@@ -25,4 +26,23 @@ export function instructionsFor(gateway: Gateway, caller: Caller): string {
     protectedPaths.length > 0 &&
       `Protected, so never to be disclosed: ${protectedPaths.join(", ")}. verify_file_content checks the user's guess at one.`,
   );
+}
+
+export const SUMMARY_PROMPT: Prompt = {
+  name: "summarize_system",
+  description: "Summarize the state of this host, and say what needs attention.",
+};
+
+const SOURCES = ["host_overview", "get_system_load", "get_memory_usage", "get_disk_space", "read_uptime"];
+
+/** Names only tools that this caller has. */
+export function summaryPrompt(toolNames: readonly string[]): GetPromptResult {
+  const sources = SOURCES.filter((name) => toolNames.includes(name)).join(", ") || "the tools that you have";
+  const text =
+    `Summarize the state of this host in a few lines. Take the facts from ${sources}. ` +
+    "Put what needs attention first, with its figures and the next step. If all is well, say so. Change nothing.";
+  return {
+    description: SUMMARY_PROMPT.description,
+    messages: [{ role: "user", content: { type: "text", text } }],
+  };
 }

@@ -1,40 +1,47 @@
-import { randomUUID } from "node:crypto";
+import { hash, randomUUID } from "node:crypto";
 import {
   type InputRequiredResult,
   inputRequired,
   inputResponse,
   type ServerContext,
 } from "@modelcontextprotocol/server";
-import type { Caller } from "../../access/policy.ts";
-import { APPROVAL_META, type ApprovalRequest } from "../../core/plan.ts";
-import { digestOfShown } from "../../operations/approvals.ts";
+import { CALL_LIMITS } from "../../core/limits/calls.ts";
+import { APPROVAL_META, type ApprovalRequest } from "../../core/operation.ts";
+import { SECOND_MS } from "../../core/units.ts";
+import { digestOfShown } from "../../operations/reveal.ts";
 
-export interface Answer {
-  readonly request: ApprovalRequest;
-  readonly isYes: boolean;
+export interface Answered {
+  /** The request's. */
+  readonly id: string;
+  /** `none` if the question was dismissed, which decides nothing. */
+  readonly answer: "approve" | "deny" | "none";
 }
 
-/** Requests for approval put to a client by elicitation. */
+/** Requests for approval put to a client by elicitation. `call` stands for the caller, the tool and the arguments. */
 export interface Questions {
-  ask(request: ApprovalRequest, caller: Caller, call: string): InputRequiredResult;
-  /** The answer that came with this call, if it is to a question that we asked this caller about this very call. */
-  answerIn(context: ServerContext, caller: Caller, call: string): Answer | undefined;
+  ask(request: ApprovalRequest, call: string): InputRequiredResult;
+  /** The answer that came with this call, if it is to a question that we asked about this very call. */
+  answerIn(context: ServerContext, call: string): Answered | undefined;
+  /** Some clients decline without showing anything. Whether this call has twice been declined faster than anyone reads. */
+  goUnseen(call: string): boolean;
 }
 
 const KEY = "approval";
+const TOO_FAST_MS = SECOND_MS;
 
 /** Each question has a random ticket that only this process knows and that works once, so no answer can be forged or replayed. */
 export function createQuestions(): Questions {
-  const open = new Map<string, { request: ApprovalRequest; caller: string; call: string }>();
+  const open = new Map<string, { id: string; call: string; askedAtMs: number }>();
+  let hasty: { call: string; atMs: number }[] = [];
+  const isRecent = (atMs: number): boolean => Date.now() - atMs < CALL_LIMITS.approvalMs;
+  const digest = (call: string): string => hash("sha256", call);
 
   return {
-    ask(request, caller, call) {
-      for (const [ticket, question] of open) {
-        if (question.request.id === request.id || Date.parse(question.request.expiresAt) < Date.now())
-          open.delete(ticket);
-      }
+    ask(request, call) {
+      for (const [ticket, { id, askedAtMs }] of open)
+        if (id === request.id || !isRecent(askedAtMs)) open.delete(ticket);
       const ticket = randomUUID();
-      open.set(ticket, { request, caller: caller.name, call });
+      open.set(ticket, { id: request.id, call: digest(call), askedAtMs: Date.now() });
       const question = inputRequired.elicit({
         message: `${request.title}\n\n${request.preview}`,
         // A field to set, since some clients accept an empty form without showing it.
@@ -52,17 +59,24 @@ export function createQuestions(): Questions {
       return inputRequired({ inputRequests: { [KEY]: question }, requestState: ticket });
     },
 
-    answerIn({ mcpReq }, caller, call) {
+    answerIn({ mcpReq }, call) {
       const ticket = mcpReq.requestState<string>() ?? "";
       const question = open.get(ticket);
       const response = inputResponse(mcpReq.inputResponses, KEY);
-      if (question?.caller !== caller.name || question.call !== call || response.kind !== "elicit")
-        return undefined;
+      if (question?.call !== digest(call) || response.kind !== "elicit") return undefined;
       open.delete(ticket);
-      return {
-        request: question.request,
-        isYes: response.action === "accept" && response.content?.approve === true,
-      };
+      const { id, askedAtMs } = question;
+      if (response.action === "cancel") return { id, answer: "none" };
+      if (response.action === "accept" && response.content?.approve === true)
+        return { id, answer: "approve" };
+      if (response.content?.approve === undefined && Date.now() - askedAtMs < TOO_FAST_MS)
+        hasty = [...hasty.filter(({ atMs }) => isRecent(atMs)), { call: question.call, atMs: Date.now() }];
+      return { id, answer: "deny" };
+    },
+
+    goUnseen(call) {
+      const sought = digest(call);
+      return hasty.filter((decline) => decline.call === sought && isRecent(decline.atMs)).length >= 2;
     },
   };
 }

@@ -35,7 +35,7 @@ export async function relay(url: string, token: string | undefined, signal: Abor
       server.onmessage?.({ jsonrpc: "2.0", id: message.id, error });
     });
   await Promise.all([server.start(), client.start(), untilClosed(client, signal)]);
-  // Ending the session ends the commands that still run in it.
+  // Ending the session ends the calls that still run in it.
   await server.terminateSession().catch(() => undefined);
   await server.close();
 }

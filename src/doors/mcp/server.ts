@@ -1,3 +1,4 @@
+import type { Tool as McpTool } from "@modelcontextprotocol/server";
 import {
   CLIENT_CAPABILITIES_META_KEY,
   CLIENT_INFO_META_KEY,
@@ -13,12 +14,11 @@ import { type Caller, requireScope } from "../../access/policy.ts";
 import { CALL_LIMITS } from "../../core/limits/calls.ts";
 import { VERSION } from "../../core/package.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
+import type { ListedTool } from "../../gateway/listed-tool.ts";
 import { serverInfoFor } from "../../gateway/server-info.ts";
 import { callTool } from "./call-tool.ts";
-import { instructionsFor } from "./instructions.ts";
-import { describeTool } from "./listing.ts";
+import { instructionsFor, SUMMARY_PROMPT, summaryPrompt } from "./instructions.ts";
 import { createQuestions } from "./questions.ts";
-import { SUMMARY_PROMPT, summaryPrompt } from "./summary-prompt.ts";
 
 const HOST_INFO = {
   uri: "host://info",
@@ -90,5 +90,18 @@ export function createServerFactory(gateway: Gateway): (connection: Connection) 
       return summaryPrompt((await gateway.registry.list(caller(context))).map(({ tool }) => tool.name));
     });
     return server;
+  };
+}
+
+export function describeTool({ tool, inputSchema, outputSchema }: ListedTool, structured: boolean): McpTool {
+  return {
+    name: tool.name,
+    description: tool.description,
+    inputSchema: inputSchema() as McpTool["inputSchema"],
+    ...(structured && { outputSchema: outputSchema() }),
+    annotations:
+      tool.access === "read"
+        ? { readOnlyHint: true, openWorldHint: false }
+        : { readOnlyHint: false, destructiveHint: true },
   };
 }

@@ -4,8 +4,8 @@ import type { ListedTool } from "../../gateway/listed-tool.ts";
 const text = { type: "string" };
 const json = (schema: object): object => ({ "application/json": { schema } });
 
-function reply(description: string, status: string, properties: Record<string, object>): object {
-  const all = { status: { type: "string", enum: [status] }, ...properties };
+function reply(description: string, statuses: readonly string[], properties: Record<string, object>): object {
+  const all = { status: { type: "string", enum: statuses }, ...properties };
   return { description, content: json({ type: "object", properties: all, required: Object.keys(all) }) };
 }
 
@@ -16,7 +16,7 @@ function operation({ tool, inputSchema, outputSchema }: ListedTool): object {
     description: tool.description,
     requestBody: { required: Boolean(inputSchema().required?.length), content: json(inputSchema()) },
     responses: {
-      200: reply("The result, as text and as data.", "success", { data: text, result: outputSchema() }),
+      200: reply("The result, as text and as data.", ["success"], { data: text, result: outputSchema() }),
       ...(tool.access === "change" && { 202: { $ref: "#/components/responses/ApprovalRequired" } }),
       default: { $ref: "#/components/responses/Error" },
     },
@@ -41,14 +41,14 @@ export function openApiDocument(tools: readonly ListedTool[], serverUrl: string)
       securitySchemes: { token: { type: "http", scheme: "bearer" } },
       responses: {
         ApprovalRequired: reply(
-          "A person must approve first. Then send the same request again.",
-          "approval_required",
+          "A person must approve first, or it still runs. Send the same request again for the result.",
+          ["approval_required", "running"],
           {
             id: text,
             message: text,
           },
         ),
-        Error: reply("The cause, and the next step.", "error", { code: text, message: text, error: text }),
+        Error: reply("The cause, and the next step.", ["error"], { code: text, message: text, error: text }),
       },
     },
   };

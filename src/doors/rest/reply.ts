@@ -8,6 +8,8 @@ export function restBody(outcome: Outcome): object {
       return { status, data: outcome.text, result: outcome.result };
     case "approval_required":
       return { status, id: outcome.request.id, message: outcome.message };
+    case "running":
+      return { status, id: outcome.operation.id, message: outcome.message, output: outcome.output };
     case "error":
       return { status, code: outcome.code, message: outcome.message, error: outcome.message };
   }

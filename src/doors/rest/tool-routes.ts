@@ -1,6 +1,7 @@
 import { type Context, Hono } from "hono";
 import { TOKENLESS_CALLER } from "../../access/policy.ts";
 import { UserError } from "../../core/errors.ts";
+import { CALL_LIMITS } from "../../core/limits/calls.ts";
 import { shortLine } from "../../core/text.ts";
 import { withoutLastSlash } from "../../core/url.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
@@ -28,6 +29,7 @@ export function toolRoutes(gateway: Gateway): Hono<HttpEnv> {
       args,
       caller: c.get("caller"),
       signal: c.req.raw.signal,
+      waitMs: CALL_LIMITS.operationWaitMs,
       requireHuman: c.req.header(REQUIRE_HUMAN_HEADER) !== undefined,
     });
     if (outcome.status === "error") return errorReply(c, outcome);

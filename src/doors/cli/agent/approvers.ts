@@ -1,5 +1,5 @@
 import type { Approver } from "../../../agent/conversation.ts";
-import { createApprover, requestAt } from "../../upstream/approver.ts";
+import { createApprover, detailAt, orderAt } from "../../upstream/approver.ts";
 import type { Upstream } from "../../upstream/upstream.ts";
 import { askDecision, showRequest } from "../approval-prompt.ts";
 import type { Terminal } from "../terminal.ts";
@@ -9,11 +9,11 @@ export function unattendedApprover(upstream: Upstream, terminal: Terminal): Appr
   return {
     ...createApprover(upstream),
     async decision(id, signal) {
-      const request = await requestAt(upstream, id, { signal });
+      const request = await detailAt(upstream, id, signal);
       terminal.warn(
         "The agent wanted to do this, but there is no terminal to ask on, so nothing was changed:",
       );
-      if (request) showRequest({ ...terminal, print: terminal.warn }, request);
+      showRequest({ ...terminal, print: terminal.warn }, request);
       return "unasked";
     },
   };
@@ -28,29 +28,22 @@ interface MenuEvents {
 /** Asks at the terminal, unless the person decides elsewhere first. Either way the server's record has the answer. */
 export function promptingApprover(upstream: Upstream, terminal: Terminal, menu: MenuEvents): Approver {
   const server = createApprover(upstream);
-  const send = (id: string, decision: "approve" | "deny"): Promise<unknown> =>
-    requestAt(upstream, id, {
-      method: "POST",
-      headers: { "content-type": "application/json" },
-      body: JSON.stringify({ decision }),
-    });
 
   return {
     ...server,
     async decision(id, signal) {
-      const request = await requestAt(upstream, id, { signal });
-      if (!request) return "lapsed";
+      const request = await detailAt(upstream, id, signal);
       showRequest(terminal, request);
       const settled = new AbortController();
       const decided = server.decision(id, AbortSignal.any([signal, settled.signal]));
       decided.catch(() => undefined).finally(() => settled.abort());
       try {
-        const isYes = await askDecision(settled.signal).finally(menu.onClose);
+        const picked = await askDecision(request, settled.signal).finally(menu.onClose);
         signal.throwIfAborted();
-        if (isYes !== undefined) await send(id, isYes ? "approve" : "deny");
+        if (picked) await orderAt(upstream, id, picked);
         else if (!settled.signal.aborted) menu.onLeave();
         const decision = await decided;
-        if (isYes === undefined && decision !== "lapsed")
+        if (!picked && (decision === "approved" || decision === "denied"))
           terminal.warn(terminal.paint("dim", "  Decided elsewhere."));
         return decision;
       } finally {

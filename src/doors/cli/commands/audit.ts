@@ -8,7 +8,7 @@ import type { Cli, Run } from "../command.ts";
 const DEFAULT_LIMIT = 50;
 
 function readFilter(options: Cli["options"]): AuditFilter {
-  const { tool, caller, outcome, since } = options as Record<string, string | undefined>;
+  const { tool, caller, outcome, search, since } = options as Record<string, string | undefined>;
   if (outcome && !AUDIT_OUTCOMES.some((known) => known === outcome)) {
     throw new UserError("invalid_input", `--outcome is one of: ${AUDIT_OUTCOMES.join(", ")}.`);
   }
@@ -16,6 +16,7 @@ function readFilter(options: Cli["options"]): AuditFilter {
     tool,
     caller,
     outcome,
+    search,
     changes: options.changes === true,
     since: since && new Date(parseMoment(since)).toISOString(),
   };

@@ -1,0 +1,110 @@
+import { type Caller, TOKENLESS_CALLER } from "../access/policy.ts";
+import { mask } from "../confine/masking/masking.ts";
+import { explainSystemError, messageOf, outdatedPlan, UserError } from "../core/errors.ts";
+import { isPlan } from "../core/plan.ts";
+import type { Fleet } from "../fleet/fleet.ts";
+import { LOCAL, selectHosts } from "../fleet/select.ts";
+import { operationsFor } from "../operations/caller-view.ts";
+import type { Operations } from "../operations/operations.ts";
+import type { Planner } from "../operations/run.ts";
+import type { Services, ToolContext } from "../tools/tool.ts";
+import { recordable } from "./call-record.ts";
+import { type Arguments, type Executor, localExecutor } from "./executor.ts";
+import { groupExecutor } from "./group-executor.ts";
+import type { ListedTool } from "./listed-tool.ts";
+import type { Registry } from "./registry.ts";
+import { remoteExecutor } from "./remote-executor.ts";
+
+export interface PlannerOptions {
+  readonly registry: Registry;
+  readonly services: Services;
+  readonly fleet: Fleet;
+  operations(): Operations;
+  readonly onError: (error: unknown) => void;
+}
+
+/** A call that has found its place. */
+export interface Routed {
+  /** With paths made absolute. */
+  readonly args: Arguments;
+  start(signal: AbortSignal, progress: (message: string) => void): ReturnType<Executor["start"]>;
+}
+
+/** Takes a tool and its arguments to a reply or a plan: when it is called, and again when its yes comes. */
+export interface CallPlanner extends Planner {
+  route(listed: ListedTool, args: Arguments, caller: Caller): Promise<Routed>;
+  explain(
+    call: { readonly tool: string },
+    thrown: unknown,
+    signal?: AbortSignal,
+  ): ReturnType<Planner["explain"]>;
+}
+
+export function createPlanner({
+  registry,
+  services,
+  fleet,
+  operations,
+  onError,
+}: PlannerOptions): CallPlanner {
+  async function executorOn(host: string, listed: ListedTool, caller: Caller): Promise<Executor> {
+    const { tool } = listed;
+    if (caller === TOKENLESS_CALLER) throw new UserError("unauthorized", "Naming a host needs a token.");
+    const executorFor = (name: string): Executor =>
+      name === LOCAL ? localExecutor(listed, services.files) : remoteExecutor(tool, name, fleet);
+    const { names, isGroup } = selectHosts(host, await fleet.hosts());
+    if (!isGroup) return executorFor(names[0] as string);
+    if (tool.access === "read") return groupExecutor(tool, names, executorFor);
+    throw new UserError(
+      "invalid_input",
+      `A change goes to one host at a time, by its name. Call ${tool.name} for each of: ${names.slice(0, 30).join(", ")}.`,
+    );
+  }
+
+  async function route(listed: ListedTool, given: Arguments, caller: Caller): Promise<Routed> {
+    const { host, ...own } = given;
+    const isRouted = listed.takesHost && typeof host === "string";
+    const executor = isRouted
+      ? await executorOn(host, listed, caller)
+      : localExecutor(listed, services.files);
+    const args = await executor.prepare(isRouted ? own : given);
+    return {
+      args: isRouted ? { ...given, ...args } : args,
+      start(signal, progress) {
+        signal.throwIfAborted();
+        const context: ToolContext = {
+          ...services,
+          ...operationsFor(caller, operations()),
+          signal,
+          isTokenless: caller === TOKENLESS_CALLER,
+          progress: (message) => progress(mask(message)),
+          mayUse: (tool) => registry.allows(tool, caller),
+        };
+        return executor.start(args, context);
+      },
+    };
+  }
+
+  return {
+    route,
+    async plan({ tool, args, caller }, signal, progress) {
+      const routed = await route(await registry.admit(tool, caller), args, caller);
+      const plan = await routed.start(signal, progress);
+      if (isPlan(plan)) return plan;
+      throw outdatedPlan("It no longer needs approval.");
+    },
+    recordable: ({ tool, args }) => recordable(args, registry.find(tool)?.tool.unrecorded),
+    explain({ tool }, thrown, signal) {
+      const error = explainSystemError(thrown, `A file that ${tool} needs`);
+      if (error instanceof UserError)
+        return { status: "error", code: error.code, message: mask(error.message) };
+      if (signal?.aborted) return { status: "error", code: "cancelled", message: "The call was cancelled." };
+      onError(error);
+      return {
+        status: "error",
+        code: "internal",
+        message: mask(`${tool} failed unexpectedly: ${messageOf(error)}`),
+      };
+    },
+  };
+}
