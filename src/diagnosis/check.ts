@@ -14,7 +14,8 @@ export interface Fault extends Omit<Finding, "id" | "check"> {
 }
 
 /** A fault; a fact about something that `look.about` names; or why the check could not see all that it looks for. */
-export type Observation = Fault | { readonly note: string } | { readonly unseen: string };
+export type Observation =
+  Fault | { readonly note: string; readonly next?: Finding["next"] } | { readonly unseen: string };
 
 /** A check that throws or takes too long is reported as unable to look, and the others go on. */
 export interface Check {

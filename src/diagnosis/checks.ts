@@ -7,7 +7,8 @@ import { memory, oomKills } from "./checks/memory.ts";
 import { deadMounts, readOnlyFilesystems } from "./checks/mounts.ts";
 import { cpuPressure, ioPressure, memoryPressure } from "./checks/pressure.ts";
 import { descriptors, runaway, stuckProcesses, suspendedServices, zombies } from "./checks/processes.ts";
-import { failedUnits, unitLimits } from "./checks/units.ts";
+import { serviceLogs } from "./checks/service-logs.ts";
+import { failedUnits, idleUnits, unitLimits, unreadSettings } from "./checks/units.ts";
 import { clock, pendingReboot } from "./checks/upkeep.ts";
 
 /** Findings of one severity keep this order, which puts causes before their effects. */
@@ -25,6 +26,9 @@ export const CHECKS: readonly Check[] = [
   suspendedServices,
   failedUnits,
   containers,
+  unreadSettings,
+  serviceLogs,
+  idleUnits,
   errorBursts,
   runaway,
   memoryPressure,

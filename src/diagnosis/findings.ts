@@ -1,5 +1,6 @@
 import { groupBy } from "../core/collections.ts";
 import { DIAGNOSIS_LIMITS } from "../core/limits/diagnosis.ts";
+import { fitting } from "../core/text.ts";
 import { type About, relevance } from "./about.ts";
 import type { Fault } from "./check.ts";
 import { tidy } from "./evidence.ts";
@@ -52,7 +53,7 @@ function folded(id: string, faults: readonly Identified[]): Finding {
     severity: faults.some(({ severity }) => severity === "critical") ? "critical" : "warning",
     check: lead.check,
     title: tidy(lead.title),
-    evidence: evidence.slice(0, 2 * DIAGNOSIS_LIMITS.evidenceLines).map(tidy),
+    evidence: fitting(evidence.map(tidy), DIAGNOSIS_LIMITS.evidenceBytes, String),
     next: lead.next,
     isAsked: faults.some(({ isAsked }) => isAsked),
   };

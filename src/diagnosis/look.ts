@@ -6,15 +6,15 @@ import { readContainerKind } from "../host/identity.ts";
 import { type DeletedFiles, readDeletedFiles } from "../host/processes/descriptors.ts";
 import { type SampledProcess, sampleProcesses } from "../host/processes/sampling.ts";
 import { readProcess } from "../host/processes/table.ts";
-import { hasSystemd, listUnits } from "../host/systemd/systemctl.ts";
-import { deservesLook, showUnits, type Unit } from "../host/systemd/unit.ts";
 import { type About, parseAbout } from "./about.ts";
-import { journalGap, type Sources } from "./sources.ts";
+import { findAsked } from "./services/asked.ts";
+import { createServiceMap, type MappedService, type MappedSources } from "./services/map.ts";
+import { journalGap, type RecentJournal, readRecentJournal, type Sources } from "./sources.ts";
 
 const KTHREADD_PID = 2;
 
 /** One look at the host. What several checks need is read once, when the first asks for it. */
-export interface Look extends Sources {
+export interface Look extends MappedSources {
   readonly nowMs: number;
   /** What the person asked about. Checks look there deeper, and connect to nothing else. */
   readonly about: About;
@@ -24,20 +24,24 @@ export interface Look extends Sources {
   descriptors(): Promise<DeletedFiles>;
   /** Without hostlamp itself and its helpers. */
   processes(): Promise<SampledProcess[]>;
-  /** The running services and the units in trouble. None without systemd. */
-  units(): Promise<Unit[]>;
+  /** The services that `about` names or leads to, running or not. The likeliest come first. */
+  askedServices(): Promise<MappedService[]>;
+  recentJournal(): Promise<RecentJournal>;
   journalGap(): Promise<string | undefined>;
 }
 
 export function createLook(context: Sources, question = ""): Look {
   const { host, signal } = context;
+  const map = createServiceMap(context);
+  const about = parseAbout(
+    question,
+    parseAccounts(host.read("/etc/passwd") ?? "").map(([name = ""]) => name),
+  );
   return {
     ...context,
     nowMs: Date.now(),
-    about: parseAbout(
-      question,
-      parseAccounts(host.read("/etc/passwd") ?? "").map(([name = ""]) => name),
-    ),
+    ...map,
+    about,
     isContainer: readContainerKind(host) !== undefined && !readProcess(host, KTHREADD_PID)?.isKernelThread,
     filesystems: once(() => readFilesystems(host)),
     descriptors: once(() => readDeletedFiles(host, signal)),
@@ -46,14 +50,8 @@ export function createLook(context: Sources, question = ""): Look {
       const { processes } = await sampleProcesses(host, { signal, sampleMs });
       return processes.filter(({ pid, parentPid }) => pid !== process.pid && parentPid !== process.pid);
     }),
-    units: once(async () => {
-      const rows = hasSystemd(host) ? await listUnits(host, signal) : [];
-      return showUnits(
-        host,
-        rows.filter(deservesLook).map(({ name }) => name),
-        signal,
-      );
-    }),
+    askedServices: once(() => findAsked({ ...context, ...map }, about)),
+    recentJournal: once(() => readRecentJournal(context)),
     journalGap: once(() => journalGap(context)),
   };
 }

@@ -41,6 +41,8 @@ export interface Overview {
   totalFindings: number;
   /** Facts about what the question names that are no fault in themselves, most telling first. */
   notes: string[];
+  /** The call that tells more of those. */
+  next?: NextCall;
   /** The checks that looked at all that they cover. */
   checked: string[];
   /** Checks that could not look, or could look only in part. */

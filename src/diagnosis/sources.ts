@@ -1,11 +1,14 @@
+import { DIAGNOSIS_LIMITS } from "../core/limits/diagnosis.ts";
 import type { Programs } from "../core/programs.ts";
 import { shellQuote } from "../core/text.ts";
 import type { Work } from "../core/turns.ts";
+import { HOUR_MS } from "../core/units.ts";
 import type { Files } from "../files/files.ts";
 import { isDockerClosed } from "../host/containers/engines.ts";
 import type { Host } from "../host/host.ts";
 import { userName } from "../host/users.ts";
 import { closedJournal } from "../logs/closed-journal.ts";
+import { PRIORITY } from "../logs/entry.ts";
 import type { JournalEntry } from "../logs/format/journal-entry.ts";
 import {
   JOURNAL_DENIED,
@@ -16,12 +19,15 @@ import {
   readJournal,
 } from "../logs/journal.ts";
 import type { LogContext } from "../logs/question.ts";
+import type { Shell } from "../shell/shell.ts";
 
 /** What diagnosis sees the host through, for the length of one call. */
 export interface Sources extends Work {
   readonly host: Host;
   readonly files: Files;
   readonly programs: Programs;
+  /** For a service's own checker of its settings, which is not asked without it. */
+  readonly shell?: Shell;
 }
 
 /** Whether `--root` or `--protect` keeps the system's logs from tools. */
@@ -70,4 +76,36 @@ export async function missingGroups(host: Host): Promise<MissingGroup[]> {
       ? [missing("docker", "containers cannot be seen. That group has the power of root.")]
       : []),
   ];
+}
+
+/** Masks host text before it is matched against a question, which could otherwise confirm a guess at a credential. */
+export async function masked({ files }: Sources, text: string, path?: string): Promise<string> {
+  return (await files.masking.forText(text)).text(text, path);
+}
+
+/** The fields that tell a user's unit or a container from the system unit that holds it. */
+export const WRITER_FIELDS = ["_SYSTEMD_USER_UNIT", "_UID", "CONTAINER_NAME"];
+
+export interface RecentJournal {
+  /** The entries filed as errors or worse. */
+  readonly filed: JournalEntry[];
+  /** The rest. All that a service prints is filed under `info`, whatever it says. */
+  readonly printed: JournalEntry[];
+}
+
+/** The newest entries of the last hour. Errors have a limit of their own, so that chatter does not crowd them out. */
+export async function readRecentJournal(context: LogContext): Promise<RecentJournal> {
+  const filter = {
+    sinceMs: Date.now() - HOUR_MS,
+    last: DIAGNOSIS_LIMITS.journalEntries,
+    fields: WRITER_FIELDS,
+  };
+  const matches = [PRIORITY.warning, PRIORITY.notice, PRIORITY.info].map(
+    (priority) => `PRIORITY=${priority}`,
+  );
+  const [filed, printed] = await Promise.all([
+    entriesOf(context, { ...filter, priority: PRIORITY.error }),
+    entriesOf(context, { ...filter, matches }),
+  ]);
+  return { filed, printed };
 }

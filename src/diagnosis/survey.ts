@@ -79,6 +79,7 @@ export async function survey(
     findings,
     totalFindings: findings.length,
     notes: [...notes],
+    next: results.flat().flatMap((seen) => ("note" in seen && seen.next) || [])[0],
     checked: [...names].filter((name) => !unchecked.some(({ check }) => check === name)),
     unchecked,
   };

@@ -16,19 +16,40 @@ export const DIAGNOSIS_LIMITS = {
   /** The ports, names, paths or services of one question that are looked into, of each kind. */
   askedThings: 6,
   /** Lines of evidence in one finding. */
-  evidenceLines: 7,
+  evidenceLines: 9,
+  /** Those lines together. */
+  evidenceBytes: 1900,
+  /** How long a check waits for one of its sources, such as an engine or a log, before it goes on without. */
+  sourceMs: 1200,
+  /** The processes of one service that are examined, and the descriptors of each. */
+  serviceProcesses: 12,
+  processDescriptors: 256,
+  /** Installed services that are neither running nor enabled, and are examined for one question. */
+  idleServices: 24,
+  /** The configuration files of one service that are read, and how much of each. */
+  configurationFiles: 120,
+  configurationBytes: 256 * KIB,
+  /** The log files of one service that are read, the last written first. */
+  logFiles: 6,
+  /** How much of a log file's end is read, and how much for a service that has failed or is asked about. */
+  logTailBytes: 16 * KIB,
+  deepLogTailBytes: 128 * KIB,
+  /** The entries of a folder in which configuration or logs are looked for. */
+  folderEntries: 2000,
   /** The lists of services or packages in one reply, as text. */
   listsBytes: 3300,
   /** The changes in one reply, as text. */
   changesBytes: 3 * KIB,
   /** Failed units or containers that are shown with their last log lines. */
   explainedFailures: 4,
+  /** The warnings, details and log lines of one service in depth. */
+  serviceBytes: 3100,
   /** Log lines shown for one unit or container. */
   serviceLogLines: 15,
   /** Those lines together. */
   serviceLogBytes: 2200,
   /** A log message or command line quoted as evidence. */
-  evidenceChars: 220,
+  evidenceChars: 280,
   /** Journal entries that one check of the overview reads. */
   journalEntries: 1000,
   /** systemd's messages that are read for the history of services. */

@@ -1,9 +1,7 @@
-import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { count, HOUR_MS, localTime, MINUTE_MS } from "../../core/units.ts";
-import { readContainers } from "../../host/containers/engines.ts";
 import { type Container, containerFailure } from "../../host/containers/inspection.ts";
-import { type Check, call, type Observation } from "../check.ts";
-import { readContainerLines, tellingLines } from "../services/log.ts";
+import type { Check } from "../check.ts";
+import { explained } from "./units.ts";
 
 const FLAPS = 3;
 /** A run this young, after so many restarts, is part of a loop. */
@@ -23,24 +21,36 @@ function troubleOf(container: Container, nowMs: number): string | undefined {
     : undefined;
 }
 
+/** For one that is no fault in itself, but was asked about. */
+function whyIdle({ state, exitCode, sinceMs, wasStoppedByHand, restartPolicy }: Container): string {
+  const since = sinceMs ? ` since ${localTime(sinceMs)}` : "";
+  if (state !== "exited") return `is ${state}, not running`;
+  return wasStoppedByHand
+    ? `was stopped by hand, and is not running${since}`
+    : `is not running${since}: exit status ${exitCode}${restartPolicy ? "" : ", and it has no restart policy"}`;
+}
+
 export const containers: Check = {
   name: "containers",
   async run(look) {
-    const { host, signal, nowMs } = look;
-    const { containers, unseen } = await readContainers(host, signal);
-    const findings = containers
-      .filter((container) => troubleOf(container, nowMs))
-      .map(async (container, index): Promise<Observation> => {
-        const isExplained = index < DIAGNOSIS_LIMITS.explainedFailures;
-        const log = isExplained ? await readContainerLines(look, container) : [];
-        return {
-          severity: container.restartPolicy && container.health !== "unhealthy" ? "critical" : "warning",
-          title: `The ${container.engine} container ${container.name} ${troubleOf(container, nowMs)}`,
-          evidence: tellingLines(log).map(({ time, message }) => `${localTime(time)} ${message}`),
-          // A unit may have the same name.
-          next: call("service_status", { name: `${container.engine}:${container.name}` }),
-        };
-      });
-    return [...(await Promise.all(findings)), ...unseen.map((reason) => ({ unseen: reason }))];
+    const { containers, unseen } = await look.containers();
+    const asked = (await look.askedServices()).flatMap(({ found }) =>
+      "container" in found ? found.container : [],
+    );
+    const trouble = (container: Container): string | undefined =>
+      troubleOf(container, look.nowMs) ??
+      (asked.includes(container) && container.state !== "running" ? whyIdle(container) : undefined);
+    const faults = await explained(
+      look,
+      containers.filter(trouble).map((container) => ({ container })),
+      ({ container }) => ({
+        severity:
+          container.restartPolicy && container.health !== "unhealthy" && troubleOf(container, look.nowMs)
+            ? "critical"
+            : "warning",
+        title: `The ${container.engine} container ${container.name} ${trouble(container)}`,
+      }),
+    );
+    return [...faults, ...unseen.map((reason) => ({ unseen: reason }))];
   },
 };

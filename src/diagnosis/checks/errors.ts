@@ -11,7 +11,6 @@ import { queryLog } from "../../logs/sources.ts";
 import { type Check, call, type Observation } from "../check.ts";
 import { top } from "../evidence.ts";
 import type { Look } from "../look.ts";
-import { entriesOf } from "../sources.ts";
 
 const WINDOW_MS = 10 * MINUTE_MS;
 const BURST = 20;
@@ -24,6 +23,8 @@ const STORAGE_ERROR =
 
 function burst(source: string, from: string, total: string, groups: readonly Group[]): Observation {
   return {
+    id: `burst:${source}`,
+    causedBy: [`service:${source}`, `log:${source}`],
     severity: "warning",
     title: `A burst of errors ${from}: ${total} in the last ${WINDOW_MS / MINUTE_MS} minutes`,
     evidence: top(groups, (group) => group.count, 2).map((group) => `${group.count} like: ${group.example}`),
@@ -50,6 +51,7 @@ function storageErrors(errors: readonly JournalEntry[]): Observation[] {
   if (found.length === 0) return [];
   return [
     {
+      id: "kernel:storage",
       severity: "critical",
       title: `The kernel logged ${count(found.length, "disk or filesystem error")} in the last hour`,
       evidence: found.slice(-2).map(({ timeMs, message }) => `${localTime(timeMs)} ${message}`),
@@ -59,13 +61,9 @@ function storageErrors(errors: readonly JournalEntry[]): Observation[] {
 }
 
 async function fromJournal(look: Look): Promise<Observation[]> {
-  const [sinceMs, windowMs] = [look.nowMs - HOUR_MS, look.nowMs - WINDOW_MS];
+  const windowMs = look.nowMs - WINDOW_MS;
   const last = DIAGNOSIS_LIMITS.journalEntries;
-  // What a service prints is filed under `info`, whatever it says, so the newest of those are read too.
-  const [filed, printed] = await Promise.all([
-    entriesOf(look, { sinceMs, last, priority: PRIORITY.error }),
-    entriesOf(look, { sinceMs, last, matches: [`PRIORITY=${PRIORITY.info}`] }),
-  ]);
+  const { filed, printed } = await look.recentJournal();
   const errors = [...filed, ...printed.filter((entry) => priorityOfEntry(entry) <= PRIORITY.error)];
   const isCut = (entries: JournalEntry[]): boolean =>
     entries.length === last && (entries[0]?.timeMs ?? 0) > windowMs;

@@ -1,19 +1,64 @@
 import { groupBy } from "../../core/collections.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
-import { count, localTime, MINUTE_MS } from "../../core/units.ts";
+import { count, duration, localTime, MINUTE_MS, SECOND_MS } from "../../core/units.ts";
 import { hasSystemd, noSystemd } from "../../host/systemd/systemctl.ts";
-import { describeFailure, limitsNear } from "../../host/systemd/trouble.ts";
+import { describeExit, describeFailure, limitsNear } from "../../host/systemd/trouble.ts";
 import { isFailing, type Unit } from "../../host/systemd/unit.ts";
-import { type Check, call, type Observation } from "../check.ts";
+import { type Check, call, type Fault } from "../check.ts";
+import { orElse } from "../host-files.ts";
 import type { Look } from "../look.ts";
-import { readUnitLog, tellingLines } from "../services/log.ts";
-import type { LogLine } from "../services/report.ts";
+import { explainFailure } from "../services/complaints.ts";
+import { type Found, nameOf } from "../services/find.ts";
+import { quote } from "../services/log.ts";
+import type { MappedService } from "../services/map.ts";
 import { MESSAGE_IDS } from "../services/unit-events.ts";
+import { describeUnread, unreadFiles } from "../services/unread.ts";
 import { entriesOf } from "../sources.ts";
 
 const FLAPS = 3;
 const FLAP_WINDOW_MS = 15 * MINUTE_MS;
-const PORT = /(?:(?:\d{1,3}\.){3}\d{1,3}:|\]:|:::|localhost:|[ *]:|\bport )([1-9]\d{0,4})\b/i;
+/** Many programs rewrite a file of their own as they start. */
+const SETTLING_MS = 1500;
+const AFTER_BOOT = /^(re)?boot|^power|^outage/;
+
+export async function isAsked(look: Look, found: Found): Promise<boolean> {
+  return (await look.askedServices()).some(({ name }) => name === nameOf(found));
+}
+
+/** A finding on each service that is down. The first few, and those asked about, get their cause. */
+export async function explained<Down extends Found>(
+  look: Look,
+  down: readonly Down[],
+  headline: (found: Down) => Pick<Fault, "severity" | "title">,
+): Promise<Fault[]> {
+  const faults = down.map(async (found, index): Promise<Fault> => {
+    const name = nameOf(found);
+    const asked = await isAsked(look, found);
+    const isExplained = asked || index < DIAGNOSIS_LIMITS.explainedFailures;
+    const why = isExplained
+      ? await explainFailure(look, await look.mapped(found)).catch(() => undefined)
+      : undefined;
+    // A unit that is up again has forgotten how it last ended.
+    const ending =
+      "unit" in found && found.unit.state === "active"
+        ? why?.log.findLast(({ text }) => text.includes("process exited, code="))
+        : undefined;
+    const required =
+      "unit" in found && !found.unit.exit ? found.unit.requires.map((other) => `service:${other}`) : [];
+    return {
+      ...headline(found),
+      id: `service:${name}`,
+      evidence: [
+        ...[...new Set([...(ending ? [ending] : []), ...(why?.lines ?? [])])].map(quote),
+        ...(why?.facts ?? []),
+      ],
+      causedBy: [...(why?.causedBy ?? []), ...required],
+      isAsked: asked,
+      next: why?.next ?? call("service_status", { name }),
+    };
+  });
+  return Promise.all(faults);
+}
 
 /** systemd's count of restarts has no times, and includes clean ones. The journal has the failures. */
 async function flapping(look: Look, units: readonly Unit[]): Promise<Unit[]> {
@@ -24,18 +69,19 @@ async function flapping(look: Look, units: readonly Unit[]): Promise<Unit[]> {
   if (suspects.length === 0) return [];
   if (await look.journalGap()) return suspects.filter(({ name }) => !name.includes("getty"));
   const matches = [`MESSAGE_ID=${MESSAGE_IDS.failed}`];
-  const filter = { matches, sinceMs, last: DIAGNOSIS_LIMITS.journalEntries };
-  const failures = groupBy(await entriesOf(look, filter), ({ unit }) => unit);
+  const filter = { matches, sinceMs, fields: ["USER_UNIT"], last: DIAGNOSIS_LIMITS.journalEntries };
+  const failures = groupBy(await entriesOf(look, filter), ({ unit, fields }) => fields.USER_UNIT ?? unit);
   return suspects.filter(({ name }) => (failures.get(name)?.length ?? 0) >= FLAPS);
 }
 
-/** A job that failed once matters less than a daemon or a mount that is missing. */
-function isVital({ name, isOneshot, loadState }: Unit): boolean {
-  return loadState === "loaded" && !isOneshot && /\.(service|mount|socket)$/.test(name);
+/** A job that failed once, or someone's own unit, matters less than a daemon or a mount that is missing. */
+function isVital({ name, isOneshot, loadState, owner }: Unit): boolean {
+  return loadState === "loaded" && !isOneshot && !owner && /\.(service|mount|socket)$/.test(name);
 }
 
 function titleOf(unit: Unit): string {
-  const { name, state, loadState, restarts, result } = unit;
+  const { state, loadState, restarts, result } = unit;
+  const name = nameOf({ unit });
   if (state === "failed") return `${name} has failed: ${describeFailure(unit)}`;
   if (loadState !== "loaded") return `${name} cannot be loaded: ${describeFailure(unit)}`;
   const reason = result === "success" ? "" : `: ${describeFailure(unit)}`;
@@ -43,42 +89,135 @@ function titleOf(unit: Unit): string {
   return `${name} keeps crashing and restarting (${count(restarts, "restart")})${reason}`;
 }
 
-function findingOf(unit: Unit, log: readonly LogLine[]): Observation {
-  const telling = tellingLines(log);
-  // A unit that is up again has forgotten how it last ended.
-  const ending = isFailing(unit)
-    ? []
-    : log.filter(({ message }) => message.includes("process exited, code=")).slice(-1);
-  // Its own status would only repeat that. What is wanted is who holds the port.
-  const port = telling
-    .map(({ message }) => (/in use/i.test(message) ? PORT.exec(message)?.[1] : undefined))
-    .find(Boolean);
-  return {
-    severity: isVital(unit) ? "critical" : "warning",
-    title: titleOf(unit),
-    evidence: [...new Set([...ending, ...telling])].map(
-      ({ time, message }) => `${localTime(time)} ${message}`,
-    ),
-    next: port ? call("network_status", { port: Number(port) }) : call("service_status", { name: unit.name }),
-  };
-}
-
 export const failedUnits: Check = {
   name: "services",
   async run(look) {
-    const { host } = look;
-    if (!hasSystemd(host)) return [{ unseen: noSystemd(host) }];
-    const units = await look.units();
+    if (!hasSystemd(look.host)) return [{ unseen: noSystemd(look.host) }];
+    const units = (await Promise.all([look.units(), look.userUnits()])).flat();
     const troubled = [...units.filter(isFailing), ...(await flapping(look, units))].sort(
       (a, b) => Number(isVital(b)) - Number(isVital(a)) || (b.sinceMs ?? 0) - (a.sinceMs ?? 0),
     );
-    return Promise.all(
-      troubled.map(async (unit, index): Promise<Observation> => {
-        const isExplained = index < DIAGNOSIS_LIMITS.explainedFailures;
-        const log = isExplained ? await readUnitLog(look, unit).catch(() => []) : [];
-        return findingOf(unit, log);
-      }),
+    return explained(
+      look,
+      troubled.map((unit) => ({ unit })),
+      ({ unit }) => ({ severity: isVital(unit) ? "critical" : "warning", title: titleOf(unit) }),
     );
+  },
+};
+
+/** Many an enabled unit does its work at boot and ends, or waits for a socket or a timer. */
+function shouldRun(unit: Unit, wasAsked: boolean): boolean {
+  const { state, isOneshot, isDaemon, wasSkipped, hasJob, triggeredBy, exit, loadState, result } = unit;
+  if (state !== "inactive" || isOneshot || hasJob || triggeredBy.length > 0 || isFailing(unit)) return false;
+  if (wasAsked) return true;
+  return (
+    loadState === "loaded" &&
+    !wasSkipped &&
+    result !== "exec-condition" &&
+    (isDaemon || !exit || "signal" in exit)
+  );
+}
+
+function whyIdle(unit: Unit): string {
+  const { loadState, fileState, wasSkipped, exit, sinceMs, restarts } = unit;
+  if (loadState === "masked") return "is masked, so it cannot start";
+  if (wasSkipped) return "is not running: a Condition setting in its unit file does not hold";
+  const ended =
+    exit && sinceMs
+      ? `it stopped at ${localTime(sinceMs)}, ${describeExit(exit)}${restarts ? "" : ", and nothing restarted it"}`
+      : "it is inactive (dead)";
+  return fileState?.startsWith("enabled")
+    ? `is enabled, but not running: ${ended}`
+    : `is installed, but is not running and not enabled (${fileState}), so no boot starts it`;
+}
+
+/** Enabled but dead; and, where a question names it, installed and never enabled. */
+export const idleUnits: Check = {
+  name: "services",
+  async run(look) {
+    const unitsOf = (services: readonly MappedService[]): Unit[] =>
+      services.flatMap(({ found }) => ("unit" in found ? found.unit : []));
+    const isAfterBoot = look.about.words.some((word) => AFTER_BOOT.test(word));
+    const [dormant, asked, written] = await Promise.all([
+      orElse(look.dormantUnits(), []),
+      look.askedServices().then(unitsOf),
+      isAfterBoot ? look.idleServices(() => false).then(unitsOf) : [],
+    ]);
+    const meant = [...asked, ...written.filter(({ fileState }) => fileState === "disabled")].filter((unit) =>
+      shouldRun(unit, true),
+    );
+    const idle = [
+      ...new Map(
+        [...meant, ...dormant.filter((unit) => shouldRun(unit, false))].map((unit) => [unit.name, unit]),
+      ).values(),
+    ];
+    const faults = await explained(
+      look,
+      idle.map((unit) => ({ unit })),
+      ({ unit }) => ({ severity: "warning", title: `${nameOf({ unit })} ${whyIdle(unit)}` }),
+    );
+    const unenabled = isAfterBoot
+      ? (await look.units()).filter(
+          ({ fileState, triggeredBy }) => fileState === "disabled" && triggeredBy.length === 0,
+        )
+      : [];
+    return [
+      ...faults,
+      ...unenabled.map(({ name }) => ({ note: `${name} runs, but is not enabled, so no boot starts it` })),
+    ];
+  },
+};
+
+/** Settings that a running service has not read, and reloads that failed. */
+export const unreadSettings: Check = {
+  name: "configuration",
+  async run(look) {
+    const faults = (await look.services()).map(async (service): Promise<Fault[]> => {
+      const { name, found, credentials } = service;
+      const next = call("service_status", { name });
+      if ("unit" in found && found.unit.hasReloadFailed && found.unit.state === "active") {
+        const { lines, facts } = await explainFailure(look, service);
+        const title = `The last reload of ${name} failed, so it still runs with its earlier configuration`;
+        return [
+          {
+            id: `stale:${name}`,
+            severity: "warning",
+            title,
+            evidence: [...lines.map(quote), ...facts],
+            next,
+            isAsked: await isAsked(look, found),
+          },
+        ];
+      }
+      const unread = await orElse(unreadFiles(look, service), undefined);
+      if (!unread) return [];
+      const asked = await isAsked(look, found);
+      // Unasked, leave out code, a project's shared Compose file, and what the service may have written itself.
+      const files = unread.files.filter(
+        ({ kind, uid, changedMs, path }) =>
+          asked ||
+          (kind !== "program" &&
+            changedMs > unread.readMs + SETTLING_MS &&
+            !/compose\.ya?ml$|^\/(usr\/)?lib\/|^\/run\/|system\.control/.test(path) &&
+            (uid === 0
+              ? path.startsWith("/etc/") || credentials.some((own) => own.uid !== 0)
+              : !credentials.some((own) => own.uid === uid))),
+      );
+      const [newest] = files;
+      if (!newest) return [];
+      const age = duration((look.nowMs - newest.changedMs) / SECOND_MS);
+      return [
+        {
+          id: `stale:${name}`,
+          severity: "warning",
+          title: `${name} has not read ${newest.path} since that changed, ${age} ago: it needs a ${unread.action}`,
+          evidence: await describeUnread(look, service, { ...unread, files }),
+          next,
+          isAsked: asked,
+        },
+      ];
+    });
+    return (await Promise.all(faults)).flat();
   },
 };
 
@@ -87,6 +226,7 @@ export const unitLimits: Check = {
   run: async ({ host, units }) =>
     (await units()).flatMap((unit) =>
       limitsNear(host, unit).map((phrase) => ({
+        id: `limit:${unit.name}`,
         severity: "warning",
         title: `${unit.name} ${phrase}`,
         evidence: [],

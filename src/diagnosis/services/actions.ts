@@ -1,17 +1,18 @@
 import { UserError } from "../../core/errors.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
-import type { Plan } from "../../core/plan.ts";
+import type { Plan, Run } from "../../core/plan.ts";
 import { shellQuote } from "../../core/text.ts";
 import type { Container } from "../../host/containers/inspection.ts";
 import { complaint, type Host } from "../../host/host.ts";
 import { readOwner } from "../../host/processes/owner.ts";
-import type { Unit } from "../../host/systemd/unit.ts";
+import { hasSystemd, type UnitOwner, userSystemctl } from "../../host/systemd/systemctl.ts";
+import { isUnitOutdated, type Unit, withUnitType } from "../../host/systemd/unit.ts";
 import { tidy } from "../evidence.ts";
 import type { Sources } from "../sources.ts";
 import { inDepth } from "./describe.ts";
-import { checkedName, type Found, findService } from "./find.ts";
+import { checkedName, type Found, findService, membersOf, nameOf } from "./find.ts";
 import type { Action, Controlled } from "./report.ts";
-import { judge } from "./verdict.ts";
+import { type Judgement, judge, judgeRunning, standing, takeBaseline } from "./verdict.ts";
 
 type CommandLine = readonly [string, ...string[]];
 
@@ -37,19 +38,22 @@ function obstacle(
 }
 
 /** Under sudo the arguments are the plain ones that a sudoers rule would name. */
-function systemctlPrefix(host: Host): CommandLine {
+function systemctlPrefix(host: Host, owner?: UnitOwner): CommandLine {
+  if (owner) return userSystemctl(owner);
   if (process.geteuid?.() === 0) return ["systemctl"];
   if (host.config.sudo) return ["sudo", "-n", "systemctl"];
   if (host.read(POLKIT) === undefined) throw new UserError("forbidden", NEEDS_SUDO);
   return ["systemctl", "--no-ask-password"];
 }
 
-function unitCommands(host: Host, unit: Unit, action: Action): CommandLine[] {
+function unitCommands(host: Host, unit: Unit, members: readonly Unit[], action: Action): CommandLine[] {
   const reason = obstacle(unit, action);
   if (reason) throw new UserError("conflict", reason);
-  const systemctl = systemctlPrefix(host);
+  const systemctl = systemctlPrefix(host, unit.owner);
   // Otherwise a unit file that was just corrected would be ignored.
-  const rereads = unit.needsDaemonReload && ["start", "restart", "reload"].includes(action);
+  const rereads =
+    ["start", "restart", "reload"].includes(action) &&
+    [unit, ...members].some((one) => isUnitOutdated(host, one));
   const command: CommandLine = [...systemctl, action, unit.name];
   return rereads ? [[...systemctl, "daemon-reload"], command] : [command];
 }
@@ -60,9 +64,10 @@ function containerCommands({ engine, name }: Container, action: Action): Command
 }
 
 /** The commands that an action takes. Throws if it cannot work. */
-function commandsFor(host: Host, found: Found, action: Action): CommandLine[] {
+async function commandsFor(sources: Sources, found: Found, action: Action): Promise<CommandLine[]> {
+  const members = (await membersOf(sources, found)).map(({ unit }) => unit);
   return "unit" in found
-    ? unitCommands(host, found.unit, action)
+    ? unitCommands(sources.host, found.unit, members, action)
     : containerCommands(found.container, action);
 }
 
@@ -104,38 +109,151 @@ async function runAll(
   return undefined;
 }
 
+const capitalised = (word: string): string => word.replace(/^./, (letter) => letter.toUpperCase());
+
+/** It holds nothing that passes, such as the state: a yes is for these very words. */
 function titleOf(host: Host, found: Found, action: Action): string {
-  const verb = action.replace(/^./, (letter) => letter.toUpperCase());
+  const verb = capitalised(action);
   if ("container" in found) return `${verb} the ${found.container.engine} container ${found.container.name}`;
-  const { name, state } = found.unit;
-  const endsUs = (action === "stop" || action === "restart") && readOwner(host, process.pid).unit === name;
-  return tidy(
-    `${verb} ${name}, which is now ${state}${endsUs ? ". hostlamp runs in it and will end too" : ""}`,
-  );
+  const endsUs =
+    (action === "stop" || action === "restart") && readOwner(host, process.pid).unit === found.unit.name;
+  return tidy(`${verb} ${nameOf(found)}${endsUs ? ". hostlamp runs in it and will end too" : ""}`);
+}
+
+/** What a person is asked about. */
+export interface PlannedAction {
+  readonly title: string;
+  /** The commands, one to a line. */
+  readonly preview: string;
+  readonly fingerprint: string;
+}
+
+/** The run of an approved change, as far as an action needs it. */
+export type ActionRun = Pick<Run, "signal" | "output">;
+
+function planned(host: Host, found: Found, action: Action, commands: readonly CommandLine[]): PlannedAction {
+  const preview = commands.map(shown).join("\n");
+  // The yes was for this program or this container, not for whatever bears its name later.
+  const fingerprint = `${preview}\n${"unit" in found ? found.unit.command : found.container.id}`;
+  return { title: titleOf(host, found, action), preview, fingerprint };
+}
+
+async function reported(sources: Sources, { after, ...outcome }: Judgement): Promise<Controlled> {
+  return { ...outcome, ...(after ? await inDepth(sources, after) : { notes: [] }) };
+}
+
+async function perform(
+  context: Sources,
+  found: Found,
+  action: Action,
+  commands: readonly CommandLine[],
+  run: ActionRun,
+): Promise<Controlled> {
+  const sources = { ...context, signal: run.signal };
+  const baseline = await takeBaseline(sources, found);
+  run.output(commands.map((command) => `$ ${shown(command)}\n`).join(""));
+  const refusal = await runAll(sources.host, commands, run.signal);
+  if (!refusal && ["start", "restart", "reload"].includes(action)) run.output("Watching the result\n");
+  return reported(sources, await judge(sources, baseline, action, refusal));
+}
+
+/** Undefined if there is no such service. */
+function findIfAny({ host, signal }: Sources, typed: string): Promise<Found | undefined> {
+  return findService(host, checkedName(typed), signal).catch((error: unknown) => {
+    if (error instanceof UserError && error.code === "not_found") return undefined;
+    throw error;
+  });
 }
 
 export async function planControl(
   typed: string,
   action: Action,
-  context: Sources,
+  sources: Sources,
 ): Promise<Plan<Controlled>> {
-  const { host, signal, progress } = context;
-  const found = await findService(host, checkedName(typed), signal);
-  const commands = commandsFor(host, found, action);
-  const preview = commands.map(shown).join("\n");
+  const found = await findService(sources.host, checkedName(typed), sources.signal);
+  const commands = await commandsFor(sources, found, action);
   return {
-    title: titleOf(host, found, action),
-    preview,
+    ...planned(sources.host, found, action, commands),
     previewKind: "command",
-    // The yes was for this program or this container, not for whatever bears its name later.
-    fingerprint: `${preview}\n${"unit" in found ? found.unit.command : found.container.id}`,
-    async apply() {
-      progress(`Running ${preview}`);
-      const startedMs = Date.now();
-      const refusal = await runAll(host, commands, signal);
-      progress("Watching the result");
-      const { after, ...outcome } = await judge(context, { before: found, action, startedMs, refusal });
-      return { ...outcome, ...(after ? await inDepth(context, after) : { notes: [] }) };
-    },
+    isLasting: true,
+    apply: (run) => perform(sources, found, action, commands, run),
   };
+}
+
+/**
+ * Plans one step of several. With `followsOthers`, earlier steps may write, start or unmask the unit, so it is not
+ * refused for how it stands now, and one that does not exist is taken for a system unit.
+ */
+export async function planAction(
+  sources: Sources,
+  typed: string,
+  action: Action,
+  followsOthers: boolean,
+): Promise<PlannedAction> {
+  const { host, signal } = sources;
+  const found =
+    followsOthers && hasSystemd(host)
+      ? await findIfAny(sources, typed)
+      : await findService(host, checkedName(typed), signal);
+  if (found && (!followsOthers || "container" in found))
+    return planned(host, found, action, await commandsFor(sources, found, action));
+  const unit = found && "unit" in found ? found.unit : undefined;
+  const name = unit?.name ?? withUnitType(checkedName(typed));
+  const systemctl = systemctlPrefix(host, unit?.owner);
+  const preview = `${shown([...systemctl, "daemon-reload"])}   # if its unit files have changed\n${shown([...systemctl, action, name])}`;
+  return {
+    title: found ? titleOf(host, found, action) : `${capitalised(action)} ${name}`,
+    preview,
+    fingerprint: `${preview}\n${unit?.command}`,
+  };
+}
+
+/** Makes systemd read the unit files again. Gives its complaint, if it has one. */
+export function rereadUnits({ host, signal }: Sources): Promise<string | undefined> {
+  return runAll(host, [[...systemctlPrefix(host), "daemon-reload"]], signal);
+}
+
+/** Performs a step on the service as it stands now, and judges it. Throws if the action cannot be tried. */
+export async function performAction(
+  context: Sources,
+  typed: string,
+  action: Action,
+  run: ActionRun,
+): Promise<Controlled> {
+  const sources = { ...context, signal: run.signal };
+  let found = await findIfAny(sources, typed);
+  // systemd remembers that a unit which another names was missing.
+  if (!found && hasSystemd(sources.host)) await rereadUnits(sources);
+  found ??= await findService(sources.host, checkedName(typed), sources.signal);
+  if ("unit" in found && found.unit.state === "failed" && (action === "start" || action === "restart")) {
+    // After a crash loop the limit on starts would refuse even a mended unit. If this is not allowed, the start says so.
+    await runAll(
+      sources.host,
+      [[...systemctlPrefix(sources.host, found.unit.owner), "reset-failed", found.unit.name]],
+      run.signal,
+    ).catch(() => undefined);
+  }
+  return perform(sources, found, action, await commandsFor(sources, found, action), run);
+}
+
+/** Whether a service, and the units that it stands for, run and stay up. If not, the result has the lines that tell why. */
+export async function verifyService(sources: Sources, typed: string): Promise<Controlled> {
+  return reported(
+    sources,
+    await judgeRunning(sources, await findService(sources.host, checkedName(typed), sources.signal)),
+  );
+}
+
+/** What an undo must restore. Undefined if there is no such service. */
+export async function serviceStanding(
+  sources: Sources,
+  typed: string,
+): Promise<{ isRunning: boolean; isEnabled: boolean } | undefined> {
+  const found = await findIfAny(sources, typed);
+  return (
+    found && {
+      isRunning: standing(found).isUp,
+      isEnabled: "unit" in found && found.unit.fileState?.startsWith("enabled") === true,
+    }
+  );
 }

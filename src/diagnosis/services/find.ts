@@ -3,14 +3,41 @@ import { likelyTypo } from "../../core/nearest.ts";
 import { lines, shortLine } from "../../core/text.ts";
 import { readContainers } from "../../host/containers/engines.ts";
 import type { Container } from "../../host/containers/inspection.ts";
-import type { Host } from "../../host/host.ts";
+import type { Host, HostCall } from "../../host/host.ts";
 import { readCommands, readProcesses } from "../../host/processes/table.ts";
-import { hasSystemd, listUnitNames, noSystemd } from "../../host/systemd/systemctl.ts";
+import { hasSystemd, listUnitNames, noSystemd, unitOwners } from "../../host/systemd/systemctl.ts";
 import { showUnits, type Unit, withUnitType } from "../../host/systemd/unit.ts";
 import { tidy } from "../evidence.ts";
 import type { Service } from "./report.ts";
 
 export type Found = { readonly unit: Unit } | { readonly container: Container };
+
+/** The name by which every tool reaches it: `nginx.service`, `alice:sync.service` or `docker:web`. */
+export function nameOf(found: Found): string {
+  if ("container" in found) return `${found.container.engine}:${found.container.name}`;
+  const { name, owner } = found.unit;
+  return owner ? `${owner.name}:${name}` : name;
+}
+
+/** A unit whose file was removed lives on while it runs or stays failed. */
+export const exists = ({ loadState, state }: Unit): boolean =>
+  loadState !== "not-found" || state !== "inactive";
+
+/** `alice:sync` is that account's unit. Plain `sync` is one only if a single account has it. */
+async function findUserUnit(host: Host, typed: string, signal: AbortSignal): Promise<Unit | undefined> {
+  const owners = unitOwners(host);
+  const named = owners.find(({ name }) => typed.startsWith(`${name}:`));
+  const name = withUnitType(typed.slice(named ? named.name.length + 1 : 0));
+  const asked = (named ? [named] : owners).map((owner) =>
+    showUnits(host, [name], signal, owner).catch(() => []),
+  );
+  const units = (await Promise.all(asked)).flat().filter(exists);
+  if (units.length < 2) return units[0];
+  throw new UserError(
+    "invalid_input",
+    `Several accounts have ${name}. Give one of ${units.map((unit) => nameOf({ unit })).join(", ")}.`,
+  );
+}
 
 /** The characters of systemd.unit(5), which include a container's. It cannot be an option, a pattern or a path. */
 const NAME = /^[\w\\:][\w\\:.@-]{0,239}$/;
@@ -39,14 +66,15 @@ function similar(name: string, known: readonly string[]): string[] {
 export async function findService(host: Host, name: string, signal: AbortSignal): Promise<Found> {
   const isSystemd = hasSystemd(host);
   const [unit] = isSystemd ? await showUnits(host, [withUnitType(name)], signal) : [];
-  // A unit whose file was removed lives on while it runs or stays failed.
-  if (unit && (unit.loadState !== "not-found" || unit.state !== "inactive")) return { unit };
+  if (unit && exists(unit)) return { unit };
 
   const { containers, unseen } = await readContainers(host, signal);
   const container =
     containers.find((one) => one.name === name || `${one.engine}:${one.name}` === name) ??
     containers.find(({ id }) => name.length >= 12 && id.startsWith(name));
   if (container) return { container };
+  const ofUser = isSystemd ? await findUserUnit(host, name, signal) : undefined;
+  if (ofUser) return { unit: ofUser };
 
   const known = [
     ...(isSystemd ? await listUnitNames(host, signal) : []),
@@ -88,4 +116,10 @@ export async function readDaemons(
     pid,
     description: commands.has(pid) ? tidy(commands.get(pid) ?? "") : undefined,
   }));
+}
+
+/** The units that a unit stands for. A Debian `postgresql.service` runs nothing itself. */
+export async function membersOf({ host, signal }: HostCall, found: Found): Promise<{ unit: Unit }[]> {
+  if (!("unit" in found)) return [];
+  return (await showUnits(host, found.unit.members, signal, found.unit.owner)).map((unit) => ({ unit }));
 }

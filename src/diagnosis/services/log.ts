@@ -1,79 +1,288 @@
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
+import { localTime, MINUTE_MS } from "../../core/units.ts";
 import { readContainerLog } from "../../host/containers/engines.ts";
-import type { Container } from "../../host/containers/inspection.ts";
 import type { Unit } from "../../host/systemd/unit.ts";
 import { withoutColours } from "../../logs/blocks.ts";
+import { PRIORITY } from "../../logs/entry.ts";
+import type { JournalEntry } from "../../logs/format/journal-entry.ts";
+import { guessedPriority, priorityOf, statedPriority } from "../../logs/format/levels.ts";
+import { parseRecord } from "../../logs/format/records.ts";
+import { Stamps } from "../../logs/format/stamps.ts";
 import { namesException } from "../../logs/format/traces.ts";
 import { tidy } from "../evidence.ts";
-import type { Sources } from "../sources.ts";
-import { areLogsClosed, entriesOf } from "../sources.ts";
+import { orElse, readText } from "../host-files.ts";
+import { areLogsClosed, entriesOf, type Sources } from "../sources.ts";
+import type { LogFile } from "./log-files.ts";
+import type { MappedService } from "./map.ts";
 import type { LogLine } from "./report.ts";
 
+/** One line of a service's log, from whichever source. */
+export interface Said {
+  readonly timeMs: number;
+  /** Without its envelope and its time. */
+  readonly text: string;
+  readonly priority: number;
+  /** The line names its level. Otherwise that is guessed from its words. */
+  readonly isStated: boolean;
+  /** The status of the request that it records. */
+  readonly status?: number;
+  /** How many lines its source has after it. */
+  readonly linesAfter: number;
+  readonly file?: string;
+  readonly isFromSystemd?: boolean;
+}
+
 /** Enough to reach past a stack trace, or past systemd's own lines in a restart loop. */
-const ENTRIES_READ = 100;
+const ENTRIES_READ = 150;
+const TEXT_CHARS = 1200;
+/** Lines with no time count as written when their file was, so only its last few are taken. */
+const UNSTAMPED_LINES = 30;
 const FIRST_SYSTEMD_STATUS = 200;
 const ROUTINE = /Scheduled restart job|: Consumed .* CPU time|^Stopping |^Starting /;
 const STACK_FRAME = /^\s+(at |File "|\.\.\. \d+ more|\^+$|\S+\.go:\d)/;
 /** What Node and Go print around their frames. */
 const AROUND_FRAMES =
   /^(Emitted 'error' event|Node\.js v\d|}$|goroutine \d+ \[|[\w/-]+\.[\w./*()-]{1,200}\([^()]*\)$)/;
-const TROUBLE =
-  /error|fatal|fail|emerg|panic|exception|denied|refused|cannot|can't|could not|unable|invalid|unknown|no such|not found|not exist|no space|in use|read-only|too many|timed out|killed/i;
+const REQUEST = /"([A-Z]{3,8} \S+) HTTP\/[\d.]+" (\d{3})\b/;
+/** The fields in which a structured record keeps the cause, apart from its message. */
+const CAUSE_FIELD =
+  /[ ,{]"?(?:err|error|errmsg|reason|cause|exception|message|path|file|addr|address|url)"? ?[:=] ?"((?:[^"\\]|\\.)+)"/g;
+/** The words of a complaint. Most lines have none, and need no more than this one test. */
+export const TROUBLE =
+  /\berr\b|error|fatal|fail|emerg|crit\b|alert|warn|panic|exception|denied|refus|reject|cannot|can't|could ?n[o']t|unable|invalid|unknown|unrecogni|unexpected|no such|not (?:found|exist|allowed|permitted|listed|valid|reloaded|running|writ|read|set|supported|enough)|no space|in use|read-?only|too (?:many|large|long|low|open)|timed out|killed|\bbad |expired|exceed|reached|missing|corrupt|locked|unreachable|deferred|bounced|ignor|mismatch|insecure|out of |" [45]\d\d |"level": ?[3-6]0|CONTEXT: |DETAIL: /i;
 
-/** Each message once, at its last time, so that a loop does not crowd out the rest. */
-function condense(
-  entries: readonly { timeMs: number; message: string; isFromSystemd?: boolean }[],
-): LogLine[] {
-  const byMessage = new Map<string, LogLine>();
-  for (const { timeMs, message: whole, isFromSystemd } of entries) {
-    const noise = isFromSystemd ? [ROUTINE] : [STACK_FRAME, AROUND_FRAMES];
-    if (whole.trim() === "" || noise.some((pattern) => pattern.test(whole))) continue;
-    const message = tidy(whole);
-    const times = (byMessage.get(message)?.times ?? 0) + 1;
-    byMessage.delete(message);
-    byMessage.set(message, { time: new Date(timeMs).toISOString(), message, times, isFromSystemd });
-  }
-  return [...byMessage.values()];
+type Reading = Pick<Said, "text" | "priority" | "isStated" | "status"> & { readonly timeMs?: number };
+
+function readLine(whole: string, stamps: Stamps, filed: number = PRIORITY.info): Reading {
+  const line = withoutColours(whole.slice(0, 4 * TEXT_CHARS)).trimEnd();
+  const record = parseRecord(line, stamps);
+  // Docker's envelope holds the line that the program printed.
+  if (record && line.startsWith('{"log":'))
+    return { ...readLine(record.message, stamps), timeMs: record.timeMs };
+  const stamp = record ? undefined : stamps.find(line);
+  const causes = record
+    ? [...line.matchAll(CAUSE_FIELD)].flatMap(([, value = ""]) =>
+        record.message.includes(value) ? [] : value.replaceAll('\\"', '"'),
+      )
+    : [];
+  const body = record
+    ? [record.message, ...causes].join(": ")
+    : stamp
+      ? line.slice(stamp.end).replace(/^[\]\s,:|]*(std(out|err) [FP] )?/, "")
+      : line;
+  const [, request, code] = REQUEST.exec(line) ?? [];
+  const status = record?.outcome ?? (code ? Number(code) : undefined);
+  const ofStatus =
+    status && (status >= 500 ? PRIORITY.error : status >= 400 ? PRIORITY.warning : PRIORITY.info);
+  const ofText =
+    record?.priority ??
+    (stamp?.level ? priorityOf(stamp.level) : (ofStatus ?? statedPriority(line, stamp?.end)));
+  const stated = filed === PRIORITY.info ? ofText : Math.min(filed, ofText ?? filed);
+  return {
+    timeMs: record?.timeMs ?? stamp?.timeMs ?? (request ? requestTime(line) : undefined),
+    text: (request && !record ? `"${request}" ${status}` : body || line).slice(0, TEXT_CHARS),
+    priority: stated ?? (namesException(body) ? PRIORITY.error : guessedPriority(body)),
+    isStated: stated !== undefined,
+    status,
+  };
 }
 
-export async function readUnitLog(context: Sources, { name, exit, invocationId }: Unit): Promise<LogLine[]> {
+/** `[02/Jan/2027:13:04:05 +0100]` */
+function requestTime(line: string): number | undefined {
+  const [, day, time] = /\[(\d\d\/\w{3}\/\d{4})[: ]([\d:]{8}(?: [+-]\d{4})?)\]/.exec(line) ?? [];
+  return Date.parse(`${day?.replaceAll("/", " ")} ${time}`) || undefined;
+}
+
+/** The lines of a log file's end. `isWanted` spares the parsing of the rest. */
+export function parseTail(
+  text: string,
+  file: string | undefined,
+  writtenMs: number,
+  isWanted: (line: string) => boolean,
+): Said[] {
+  const stamps = new Stamps(undefined, writtenMs);
+  const lines = text.trimEnd().split("\n");
+  const lastMs = readLine(lines.at(-1) ?? "", stamps).timeMs;
+  // Many programs write UTC and do not say so.
+  const zoneMs = -new Date(writtenMs).getTimezoneOffset() * MINUTE_MS;
+  const shiftMs = lastMs !== undefined && Math.abs(writtenMs - lastMs - zoneMs) < MINUTE_MS ? zoneMs : 0;
+  const timeBefore = (index: number): number | undefined =>
+    lines
+      .slice(Math.max(0, index - UNSTAMPED_LINES), index)
+      .reduceRight<number | undefined>((found, line) => found ?? stamps.find(line)?.timeMs, undefined);
+  return lines.flatMap((line, index) => {
+    if (line.trim() === "" || !isWanted(line)) return [];
+    const linesAfter = lines.length - 1 - index;
+    const reading = readLine(line, stamps);
+    const ownMs =
+      reading.timeMs ??
+      (lastMs === undefined && linesAfter < UNSTAMPED_LINES ? undefined : timeBefore(index));
+    if (ownMs === undefined && linesAfter >= UNSTAMPED_LINES) return [];
+    return {
+      ...reading,
+      timeMs: Math.min(writtenMs, ownMs === undefined ? writtenMs : ownMs + shiftMs),
+      linesAfter,
+      file,
+    };
+  });
+}
+
+/** What a file has gained past `offset`, within the limit on a tail. Unless `isDeep`, only its complaints. */
+export async function readLogFile(
+  sources: Sources,
+  { path }: Pick<LogFile, "path">,
+  isDeep: boolean,
+  offset = 0,
+): Promise<Said[]> {
+  const { logTailBytes, deepLogTailBytes } = DIAGNOSIS_LIMITS;
+  const tail = await orElse(
+    readText(sources, path, isDeep ? deepLogTailBytes : logTailBytes, offset),
+    undefined,
+  );
+  if (!tail) return [];
+  const lastLines = isDeep ? tail.text.trimEnd().split("\n").slice(-DIAGNOSIS_LIMITS.serviceLogLines) : [];
+  return parseTail(
+    tail.text,
+    path,
+    Number(tail.stats.mtimeMs),
+    (line) => TROUBLE.test(line) || line.includes(" # ") || lastLines.includes(line),
+  );
+}
+
+/** Entries of one writer, oldest first. The journal files a container's whole standard error as errors. */
+export function fromJournal(
+  entries: readonly JournalEntry[],
+  isWanted: (entry: JournalEntry) => boolean = () => true,
+): Said[] {
+  const stamps = new Stamps(undefined, Date.now());
+  return entries.flatMap((entry, index) => {
+    const { timeMs, message, priority, source, fields } = entry;
+    if (!isWanted(entry)) return [];
+    const reading = readLine(message, stamps, fields.CONTAINER_NAME ? PRIORITY.info : priority);
+    return {
+      ...reading,
+      timeMs,
+      linesAfter: entries.length - 1 - index,
+      isFromSystemd: source === "systemd",
+    };
+  });
+}
+
+async function readUnitJournal(
+  sources: Sources,
+  { name, owner, exit, invocationId }: Unit,
+  sinceMs?: number,
+): Promise<Said[]> {
+  const uid = `_UID=${owner?.uid}`;
+  const filter = owner
+    ? { matches: [`_SYSTEMD_USER_UNIT=${name}`, uid, "+", `USER_UNIT=${name}`, uid] }
+    : { unit: name };
   // A process that fails before exec is often gone before journald can tell its unit.
   const neverRan = exit && "status" in exit && exit.status >= FIRST_SYSTEMD_STATUS && invocationId;
   const [ofUnit, ofLaunch] = await Promise.all([
-    entriesOf(context, { unit: name, last: ENTRIES_READ }),
-    neverRan ? entriesOf(context, { matches: [`INVOCATION_ID=${invocationId}`], last: ENTRIES_READ }) : [],
+    entriesOf(sources, { ...filter, sinceMs, last: ENTRIES_READ }),
+    neverRan
+      ? entriesOf(sources, {
+          matches: [`${owner ? "USER_" : ""}INVOCATION_ID=${invocationId}`],
+          sinceMs,
+          last: ENTRIES_READ,
+        })
+      : [],
   ]);
   const missed = ofLaunch.filter(
     (entry) => !ofUnit.some(({ timeMs, message }) => timeMs === entry.timeMs && message === entry.message),
   );
-  const entries = [...missed, ...ofUnit].sort((a, b) => a.timeMs - b.timeMs);
-  return condense(entries.map((entry) => ({ ...entry, isFromSystemd: entry.pid === 1 })));
+  return fromJournal([...missed, ...ofUnit].sort((a, b) => a.timeMs - b.timeMs));
 }
 
-export async function readContainerLines(context: Sources, container: Container): Promise<LogLine[]> {
-  if (areLogsClosed(context)) return [];
-  const entries = await readContainerLog(context.host, container, ENTRIES_READ, context.signal);
-  return condense(
-    entries.map(({ timeMs, message }) => ({ timeMs, message: withoutColours(message).trimEnd() })),
-  );
+/** What a unit sent to the journal, or a container printed. */
+export async function readOutput(
+  sources: Sources,
+  { found }: MappedService,
+  sinceMs?: number,
+): Promise<Said[]> {
+  if ("unit" in found) return readUnitJournal(sources, found.unit, sinceMs);
+  if (areLogsClosed(sources)) return [];
+  const stamps = new Stamps(undefined, Date.now());
+  const lines = await readContainerLog(sources.host, found.container, ENTRIES_READ, sources.signal);
+  return lines
+    .map(({ timeMs, message }, index) => ({
+      ...readLine(message, stamps),
+      timeMs,
+      linesAfter: lines.length - 1 - index,
+    }))
+    .filter(({ timeMs }) => timeMs >= (sinceMs ?? 0));
+}
+
+/** When its present or last run began, to the second, as most logs have it. */
+export function runStartMs({ found }: MappedService): number {
+  const startMs = "unit" in found ? found.unit.startingMs : found.container.startedMs;
+  return Math.floor((startMs ?? 0) / 1000) * 1000;
+}
+
+/** Its output, and from its own files what this run complained of and said last. Oldest first. */
+export async function readServiceLog(sources: Sources, service: MappedService): Promise<Said[]> {
+  const sinceMs = runStartMs(service);
+  const files = (await orElse(service.logFiles(), [])).filter(({ writtenMs }) => writtenMs >= sinceMs);
+  const [output, ...tails] = await Promise.all([
+    readOutput(sources, service).catch(() => []),
+    ...files.map((file) => readLogFile(sources, file, true)),
+  ]);
+  const filed = tails.flat().filter(({ timeMs, status = 400 }) => timeMs >= sinceMs && status >= 400);
+  // A file's times may lack the fraction that puts them after the manager's "Starting".
+  const second = ({ timeMs }: Said): number => Math.floor(timeMs / 1000);
+  return [...output, ...filed].sort((a, b) => second(a) - second(b));
+}
+
+/** Each message once, at its last time, so that a loop does not crowd out the rest. */
+export function condense(log: readonly Said[]): (Said & { readonly times: number })[] {
+  const byMessage = new Map<string, Said & { times: number }>();
+  for (const said of log) {
+    const noise = said.isFromSystemd ? [ROUTINE] : [STACK_FRAME, AROUND_FRAMES];
+    if (said.text.trim() === "" || noise.some((pattern) => pattern.test(said.text))) continue;
+    const key = said.file ? said.text.replace(/\d+#\d+: (\*\d+)?|\[\d+\]/g, "") : said.text;
+    const times = (byMessage.get(key)?.times ?? 0) + 1;
+    byMessage.delete(key);
+    byMessage.set(key, { ...said, times });
+  }
+  return [...byMessage.values()];
+}
+
+export function toLogLine({
+  timeMs,
+  text,
+  times,
+  isFromSystemd,
+  file,
+}: Said & { readonly times: number }): LogLine {
+  return { time: new Date(timeMs).toISOString(), message: tidy(text), times, isFromSystemd, file };
+}
+
+export function quote({ timeMs, text }: Said): string {
+  return `${localTime(timeMs)} ${text}`;
 }
 
 /** The lines most likely to say why it failed: its own complaints, else its last words, else systemd's. */
-export function tellingLines(log: readonly LogLine[]): LogLine[] {
+export function tellingLines<Line extends Said>(log: readonly Line[]): Line[] {
   const printed = log.filter(({ isFromSystemd }) => !isFromSystemd);
   // Around an exception, indented lines quote source code or list its fields.
-  const hasException = printed.some(({ message }) => namesException(message));
+  const hasException = printed.some(({ text }) => namesException(text));
   const own = printed
-    .filter(({ message }) => !hasException || !message.startsWith(" "))
-    .slice(-DIAGNOSIS_LIMITS.serviceLogLines);
-  const complaints = own.filter(({ message }) => TROUBLE.test(message));
+    .filter(({ text }) => !hasException || !text.startsWith(" "))
+    .slice(-2 * DIAGNOSIS_LIMITS.serviceLogLines);
+  const troubled = own.filter(({ text, priority }) => TROUBLE.test(text) || priority <= PRIORITY.error);
+  const grave = troubled.filter(({ priority, isStated }) => !isStated || priority !== PRIORITY.warning);
+  const complaints = grave.length > 0 ? grave : troubled;
   if (complaints.length > 0) {
     // The first is often the cause of the others, and the last words may hold no such term at all.
-    return own.filter((line) => [complaints[0], complaints.at(-1), own.at(-1)].includes(line));
+    const chosen = [...complaints.slice(0, 2), ...complaints.slice(-2), own.at(-1)];
+    // A line that only announces an error is explained by the next.
+    const isAnnounced = (index: number): boolean =>
+      chosen.includes(own[index - 1]) && /(:|line \d+\.?|\*\*\*)$/.test(own[index - 1]?.text ?? "");
+    return own.filter((line, index) => chosen.includes(line) || isAnnounced(index));
   }
   const fromSystemd = log.filter(
-    ({ message }) =>
-      !/^Started |^Stopped |^Failed to start |Failed with result|Main process exited/.test(message),
+    ({ text }) => !/^Started |^Stopped |^Failed to start |Failed with result|Main process exited/.test(text),
   );
   return (own.length > 0 ? own : fromSystemd).slice(-2);
 }

@@ -4,6 +4,8 @@ export interface LogLine {
   /** How often the same message came among the lines read. */
   times: number;
   isFromSystemd?: boolean;
+  /** The log file that holds it, unless it is from the journal or a container's output. */
+  file?: string;
 }
 
 /** A unit, a container, or without a service manager a process. */
@@ -26,6 +28,10 @@ export interface Service {
   restarts?: number;
   /** A unit file's state, such as `enabled`, or a container's restart policy. */
   startup?: string;
+  /** Where it listens: `127.0.0.1:5432`, `0.0.0.0:53/udp`. */
+  ports?: string[];
+  /** A container's Compose project. */
+  project?: string;
   /** Further lines, for one service in depth. */
   details?: string[];
   log?: LogLine[];

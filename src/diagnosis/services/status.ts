@@ -1,16 +1,16 @@
 import { UserError } from "../../core/errors.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { isoTime } from "../../core/units.ts";
-import { readContainers } from "../../host/containers/engines.ts";
 import { containerFailure } from "../../host/containers/inspection.ts";
 import { collect, type Host } from "../../host/host.ts";
 import { hasSystemd, listUnits, noSystemd } from "../../host/systemd/systemctl.ts";
 import { distressOf } from "../../host/systemd/trouble.ts";
-import { deservesLook, isFailing, showUnits, type Unit } from "../../host/systemd/unit.ts";
+import { isFailing, showUnits, type Unit } from "../../host/systemd/unit.ts";
 import { journalGap, type Sources } from "../sources.ts";
-import { containerService, inDepth, logOf, serviceOf, unitService } from "./describe.ts";
+import { inDepth, portsOf, serviceOf } from "./describe.ts";
 import { checkedName, type Found, findService, readDaemons } from "./find.ts";
-import { tellingLines } from "./log.ts";
+import { condense, readServiceLog, tellingLines, toLogLine } from "./log.ts";
+import { createServiceMap, type MappedSources } from "./map.ts";
 import type { Service, ServiceLists, ServiceStatus } from "./report.ts";
 
 const NO_LISTS: ServiceLists = { failed: [], running: [], timers: [], stoppedContainers: [] };
@@ -27,9 +27,9 @@ function counted(all: ServiceLists): Omit<ServiceStatus, "notes"> {
   };
 }
 
-async function readUnits(host: Host, signal: AbortSignal): Promise<Unit[]> {
+async function readTimers(host: Host, signal: AbortSignal): Promise<Unit[]> {
   const rows = (await listUnits(host, signal)).filter(
-    (row) => deservesLook(row) || (row.name.endsWith(".timer") && row.state === "active"),
+    (row) => row.name.endsWith(".timer") && row.state === "active",
   );
   return showUnits(
     host,
@@ -39,7 +39,7 @@ async function readUnits(host: Host, signal: AbortSignal): Promise<Unit[]> {
 }
 
 /** The most recent failures first, and the first few with the log lines that tell why. */
-function explain(context: Sources, failures: readonly Found[]): Promise<Service[]> {
+function explain(context: MappedSources, failures: readonly Found[]): Promise<Service[]> {
   const sinceMs = (found: Found): number => ("unit" in found ? found.unit : found.container).sinceMs ?? 0;
   return Promise.all(
     failures
@@ -48,13 +48,17 @@ function explain(context: Sources, failures: readonly Found[]): Promise<Service[
         const isExplained = index < DIAGNOSIS_LIMITS.explainedFailures;
         return {
           ...serviceOf(found),
-          log: isExplained ? tellingLines(await logOf(context, found)) : undefined,
+          log: isExplained
+            ? tellingLines(condense(await readServiceLog(context, await context.mapped(found)))).map(
+                toLogLine,
+              )
+            : undefined,
         };
       }),
   );
 }
 
-async function everything(context: Sources): Promise<ServiceStatus> {
+async function everything(context: MappedSources): Promise<ServiceStatus> {
   const { host, signal } = context;
   const isSystemd = hasSystemd(host);
   const refusals: string[] = [];
@@ -64,21 +68,35 @@ async function everything(context: Sources): Promise<ServiceStatus> {
     return [];
   };
   const [units, daemons, { containers, unseen }] = await Promise.all([
-    isSystemd ? readUnits(host, signal).catch(noteFailure) : [],
+    isSystemd
+      ? Promise.all([context.units(), context.userUnits(), readTimers(host, signal)]).then(
+          (lists) => lists.flat(),
+          noteFailure,
+        )
+      : [],
     isSystemd ? [] : readDaemons(host, undefined, signal),
-    readContainers(host, signal),
+    context.containers(),
   ]);
   const failedUnits = units.filter(isFailing).map((unit) => ({ unit }));
   const failedContainers = containers.filter(containerFailure).map((container) => ({ container }));
   const sound = units.filter((unit) => !isFailing(unit));
-  const soundContainers = containers.filter((one) => !containerFailure(one)).map(containerService);
+  const placed = async (found: Found): Promise<Service> => ({
+    ...serviceOf(found),
+    ports: portsOf(await context.mapped(found)),
+  });
+  const soundContainers = await Promise.all(
+    containers.filter((one) => !containerFailure(one)).map((container) => placed({ container })),
+  );
   const isStopped = ({ state }: Service): boolean => state === "exited" || state === "created";
-  const isOfSystemd = ({ name }: Unit): number => Number(/^(systemd-|user@|(serial-)?getty@)/.test(name));
+  const isOfSystemd = ({ name, owner }: Unit): number =>
+    Number(owner !== undefined || /^(systemd-|user@|(serial-)?getty@)/.test(name));
 
-  const services = await collect(
-    sound.filter(({ name }) => name.endsWith(".service")).sort((a, b) => isOfSystemd(a) - isOfSystemd(b)),
-    (unit) => ({ ...unitService(unit), warnings: distressOf(host, unit) }),
-    signal,
+  const services = await Promise.all(
+    await collect(
+      sound.filter(({ name }) => name.endsWith(".service")).sort((a, b) => isOfSystemd(a) - isOfSystemd(b)),
+      async (unit) => ({ ...(await placed({ unit })), warnings: distressOf(host, unit) }),
+      signal,
+    ),
   );
   const running: Service[] = [...soundContainers.filter((one) => !isStopped(one)), ...services, ...daemons];
   const lists = counted({
@@ -106,7 +124,7 @@ async function everything(context: Sources): Promise<ServiceStatus> {
 }
 
 export async function serviceStatus(typed: string | undefined, context: Sources): Promise<ServiceStatus> {
-  if (!typed?.trim()) return everything(context);
+  if (!typed?.trim()) return everything({ ...context, ...createServiceMap(context) });
   const { host, signal } = context;
   const name = checkedName(typed);
   try {

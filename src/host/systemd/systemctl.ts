@@ -1,4 +1,6 @@
+import { parseAccounts } from "../../core/accounts.ts";
 import { sum } from "../../core/collections.ts";
+import type { Argv } from "../../core/programs.ts";
 import { oneLine } from "../../core/text.ts";
 import { type Host, outputOf } from "../host.ts";
 
@@ -13,9 +15,42 @@ export function noSystemd(host: Host): string {
   return `systemd is not running here${init ? ` (process 1 is ${oneLine(init)})` : ""}`;
 }
 
+/** An account that has a manager of its own, which `systemctl --user` talks to. */
+export interface UnitOwner {
+  readonly name: string;
+  readonly uid: number;
+  readonly gid: number;
+}
+
+/** The accounts whose managers run and can be asked: all of them for root, or else this one. */
+export function unitOwners(host: Host): UnitOwner[] {
+  const own = process.geteuid?.();
+  const uids = (host.list("/run/user") ?? []).filter(
+    (uid) => (own === 0 || uid === String(own)) && host.list(`/run/user/${uid}/systemd`)?.includes("private"),
+  );
+  if (uids.length === 0) return [];
+  return parseAccounts(host.read("/etc/passwd") ?? "").flatMap(([name = "", , uid = "", gid]) =>
+    uids.includes(uid) ? { name, uid: Number(uid), gid: Number(gid) } : [],
+  );
+}
+
+/** Runs as the owner, whose socket it is. `--machine=NAME@` would open a login session each time. */
+export function userSystemctl({ uid, gid }: UnitOwner): Argv {
+  const command = ["env", `XDG_RUNTIME_DIR=/run/user/${uid}`, "systemctl", "--user"] as const;
+  return uid === process.geteuid?.()
+    ? command
+    : ["setpriv", `--reuid=${uid}`, `--regid=${gid}`, "--clear-groups", ...command];
+}
+
 /** A query. Its times come in UTC, whatever the host's zone. */
-export function systemctl(host: Host, args: readonly string[], signal: AbortSignal): Promise<string> {
-  return outputOf(host, ["systemctl", "--no-pager", "--full", ...args], { signal, env: { TZ: "UTC" } });
+export function systemctl(
+  host: Host,
+  args: readonly string[],
+  signal: AbortSignal,
+  owner?: UnitOwner,
+): Promise<string> {
+  const program: Argv = owner ? userSystemctl(owner) : ["systemctl"];
+  return outputOf(host, [...program, "--no-pager", "--full", ...args], { signal, env: { TZ: "UTC" } });
 }
 
 /** `Sat 2027-01-02 12:56:11 UTC` */
@@ -57,8 +92,10 @@ export function parseUnitList(text: string): UnitRow[] {
 }
 
 /** The units that systemd has in memory. */
-export async function listUnits(host: Host, signal: AbortSignal): Promise<UnitRow[]> {
-  return parseUnitList(await systemctl(host, ["list-units", "--all", "--plain", "--no-legend"], signal));
+export async function listUnits(host: Host, signal: AbortSignal, owner?: UnitOwner): Promise<UnitRow[]> {
+  return parseUnitList(
+    await systemctl(host, ["list-units", "--all", "--plain", "--no-legend"], signal, owner),
+  );
 }
 
 /** Also the services and timers that are installed but not loaded. */

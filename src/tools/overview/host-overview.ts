@@ -26,6 +26,8 @@ const nextArguments = z.object({
   about: text,
 });
 
+const nextCall = z.object({ tool: z.string(), arguments: nextArguments });
+
 const finding = z.object({
   // A host that runs an earlier version gives no id, notes or checked.
   id: z.string().default(""),
@@ -33,7 +35,7 @@ const finding = z.object({
   check: z.string(),
   title: z.string(),
   evidence: z.array(z.string()),
-  next: z.object({ tool: z.string(), arguments: nextArguments }),
+  next: nextCall,
   isAsked: z.boolean().optional(),
 });
 
@@ -43,6 +45,7 @@ export const overviewSchema = z.object({
   findings: z.array(finding),
   totalFindings: z.number(),
   notes: z.array(z.string()).default([]),
+  next: nextCall.optional(),
   checked: z.array(z.string()).default([]),
   unchecked: z.array(z.object({ check: z.string(), reason: z.string() })),
 }) satisfies z.ZodType<Overview>;
@@ -76,7 +79,7 @@ function verdictOf({ findings, totalFindings }: Overview): string {
 }
 
 export function renderOverview(overview: Overview, voice = FOR_MODEL): string {
-  const { status, summary, findings, totalFindings, notes, checked, unchecked } = overview;
+  const { status, summary, findings, totalFindings, notes, next, checked, unchecked } = overview;
   const omitted = totalFindings - findings.length;
   const unseen = [...groupBy(unchecked, ({ reason }) => reason)].map(([reason, group]) =>
     oneLine(`Could not check ${group.map(({ check }) => check).join(", ")}: ${reason}`),
@@ -89,6 +92,7 @@ export function renderOverview(overview: Overview, voice = FOR_MODEL): string {
       `\n${omitted} more did not fit. service_status, get_disk_space and list_processes show the rest.`,
     notes.length > 0 && "\nOn what was asked:",
     ...notes.map((note) => `  ${oneLine(note)}`),
+    next && totalFindings === 0 && `  next: ${voice.call(next)}`,
     totalFindings === 0 && `${notes.length > 0 ? "\n" : ""}Checked: ${checked.join(", ")}.\n${BLIND_SPOTS}`,
     totalFindings === 0 &&
       notes.length === 0 &&

@@ -11,6 +11,7 @@ const logLine = z.object({
   message: z.string(),
   times: z.number(),
   isFromSystemd: z.boolean().optional(),
+  file: z.string().optional(),
 });
 
 export const serviceSchema = z.object({
@@ -26,6 +27,8 @@ export const serviceSchema = z.object({
   pid: z.number().optional(),
   restarts: z.number().optional(),
   startup: z.string().optional(),
+  ports: z.array(z.string()).optional(),
+  project: z.string().optional(),
   details: z.array(z.string()).optional(),
   log: z.array(logLine).optional(),
 });
@@ -64,9 +67,11 @@ function renderLogLine({ time, message, times }: LogLine): string {
 
 /** A name, with only what is unusual about it. */
 function renderBrief(service: Service): string {
-  const { name, manager, state, pid, restarts, warnings = [] } = service;
+  const { name, manager, state, pid, restarts, project, ports = [], warnings = [] } = service;
   const remarks = [
     isContainer(service) && manager,
+    project && `project ${project}`,
+    ports.length > 0 && `port ${[...new Set(ports.map((port) => port.replace(/.*:/, "")))].join(" ")}`,
     manager === "none" && `pid ${pid}`,
     !["active", "running", "exited"].includes(state) && state,
     restarts && count(restarts, "restart"),
@@ -155,7 +160,7 @@ function withinLimit(all: ServiceStatus): ServiceStatus {
 export const serviceStatus = defineTool({
   name: "service_status",
   description:
-    "Failed and running services, timers and containers. With name: its state, why it failed, last log lines.",
+    "Failed and running services, timers and containers. With name: its state, ports, files, what is wrong, last log lines.",
   access: "read",
   atOnce: CALL_LIMITS.heavyCallsAtOnce,
   input: z.object({ name: z.string().optional() }),

@@ -1,0 +1,305 @@
+import { isIP } from "node:net";
+import { networkInterfaces } from "node:os";
+import { dirname } from "node:path";
+import { likelyTypo } from "../../core/nearest.ts";
+import { rows } from "../../host/fields.ts";
+import type { Host } from "../../host/host.ts";
+import { readResolvers } from "../../host/network/resolvers.ts";
+import { findOwners } from "../../host/network/socket-owners.ts";
+import { isListener, readSockets, type Socket } from "../../host/network/sockets.ts";
+import { type Endpoint, endpointsIn, namesIn, portsIn } from "../about.ts";
+import { describeProcess } from "../evidence.ts";
+import { statOf } from "../host-files.ts";
+import { listeningSettings } from "../services/asked.ts";
+import { describeListener, type MappedService, type MappedSources } from "../services/map.ts";
+import type { Lead, Trail } from "./lead.ts";
+import { followMissing } from "./paths.ts";
+
+/** The parts of a web server's line that describe the client's side. */
+const CLIENT_SIDE = /\b(client|server|request|host|referr?er): ("[^"]*"|\S*)|\[(client|remote) [^\]]*\]/g;
+/** `"db" (10.0.0.5), port 5432`, `host='db', port=5432`, `('10.0.0.5', 5432)` */
+const APART = /([a-z\d][\w.-]*)['")]*(?: \([\da-f.:]+\))?(?:,? (?:on )?port[ =]|', )(\d{2,5})\b/gi;
+const NEAR_PORTS = 10;
+const WILDCARD = /^(0\.0\.0\.0|::)$/;
+
+/** The addresses that an error names, other than the service's own. */
+export function endpointsOf({ service, text }: Trail): Endpoint[] {
+  const line = text.replace(CLIENT_SIDE, " ");
+  const apart = [...line.matchAll(APART)].map(([, host = "", port]) => ({
+    host: /^(to|on|at|the)$/i.test(host) ? "localhost" : host.toLowerCase(),
+    port: Number(port),
+  }));
+  const all = [...endpointsIn(line), ...apart].filter(
+    ({ host, port }) =>
+      !/^(errno|error|code|line|pid|tid|status)$/.test(host) &&
+      !service.listeners.some((own) => own.port === port),
+  );
+  return all.filter(({ port }, index) => all.findIndex((other) => other.port === port) === index).slice(0, 2);
+}
+
+function hostsEntries(host: Host): string[][] {
+  return rows((host.read("/etc/hosts") ?? "").replace(/#.*/g, "").toLowerCase());
+}
+
+export function isOwnAddress(address: string): boolean {
+  const own = Object.values(networkInterfaces()).flatMap((list) => list ?? []);
+  return (
+    /^(127\.|::1$|localhost$)/.test(address) ||
+    WILDCARD.test(address) ||
+    own.some((one) => one.address === address)
+  );
+}
+
+async function holderOf(sources: MappedSources, socket: Socket): Promise<string> {
+  const service = (await sources.services()).find(({ listeners }) =>
+    listeners.some(({ inode, port }) => inode === socket.inode && port === socket.port),
+  );
+  if (service) return service.name;
+  const [{ owner } = { owner: undefined }] = await findOwners(sources.host, [socket], sources.signal);
+  return owner?.pid
+    ? describeProcess(sources.host, { pid: owner.pid, name: owner.process ?? "?" })
+    : `a process of ${owner?.user}`;
+}
+
+const describeHeld = async (sources: MappedSources, socket: Socket): Promise<string> =>
+  `${await holderOf(sources, socket)} listens on ${describeListener(socket)}`;
+
+/** The service that would have a port: by its settings, or by the port's name in /etc/services. */
+async function meantFor({ sources, service }: Trail, port: number): Promise<MappedService | undefined> {
+  const assigned = new RegExp(`^(\\w+)\\s+${port}/tcp`, "m").exec(
+    sources.host.read("/etc/services") ?? "",
+  )?.[1];
+  const bearsName = (name: string): boolean => assigned !== undefined && name.startsWith(assigned);
+  const others = [...(await sources.services()), ...(await sources.idleServices(bearsName))].filter(
+    (other) => other !== service,
+  );
+  const settings = await Promise.all(
+    others.map(async (other) => listeningSettings(await other.configuration(), port).length > 0),
+  );
+  return (
+    others.find((_, index) => settings[index]) ??
+    others.find(({ name, stems }) => bearsName(name) || stems.includes(assigned ?? ""))
+  );
+}
+
+function standingOf({ name, found, pids, listeners }: MappedService): string {
+  const state =
+    "unit" in found
+      ? `${found.unit.state}${found.unit.fileState === "disabled" ? " and disabled" : ""}`
+      : found.container.state;
+  if (pids.length === 0) return `${name} is not running: it is ${state}`;
+  return `${name} listens on ${listeners.map(describeListener).join(", ") || "no port"}`;
+}
+
+/** Who listens at a refused address, or near it. */
+export async function followRefused(trail: Trail, { host: name, port }: Endpoint): Promise<Lead | undefined> {
+  const { sources, service } = trail;
+  const { found } = service;
+  const isIsolated = "container" in found && !found.container.networks.includes("host");
+  if (isIsolated) return followFromContainer(trail, { host: name, port });
+  const entry =
+    isIP(name) || name === "localhost"
+      ? undefined
+      : hostsEntries(sources.host).find((row) => row.includes(name, 1))?.[0];
+  const address = entry ?? name;
+  const via = entry ? `/etc/hosts gives ${entry} for ${name}. ` : "";
+  const all = (await sources.sockets()).filter((socket) => isListener(socket) && socket.protocol === "tcp");
+  const published = (await sources.services()).flatMap(({ listeners }) =>
+    listeners.filter(({ inode }) => inode === 0),
+  );
+  const onPort = [...all, ...published].filter((socket) => socket.port === port);
+  const subject = entry ? name : String(port);
+  const held = async (sockets: readonly Socket[]): Promise<string> =>
+    (await Promise.all(sockets.slice(0, 3).map((socket) => describeHeld(sources, socket)))).join("; ");
+  if (!isOwnAddress(address)) {
+    const here = onPort.length > 0 ? `, where ${await held(onPort)}` : "";
+    return entry || (isIP(address) && here)
+      ? { fact: `${via}${address} is not an address of this host${here}`, subject }
+      : undefined;
+  }
+  const accepts = ({ address: bound }: Socket): boolean =>
+    bound === "::" ||
+    bound === address ||
+    (bound === "0.0.0.0" && !address.includes(":")) ||
+    (/^(localhost|0\.0\.0\.0)$/.test(address) && /^(127\.0\.0\.1|::1)$/.test(bound));
+  const listener = onPort.find(accepts);
+  if (listener) {
+    const holder = await holderOf(sources, listener);
+    const isCutOff = "unit" in found && found.unit.sandbox.includes("PrivateNetwork=yes");
+    if (isCutOff)
+      return {
+        fact: `${service.name} runs with PrivateNetwork=yes, so it cannot reach ${holder} on port ${port}`,
+        holds: true,
+      };
+    const queue =
+      listener.queued > 0 ? `, but has not accepted ${listener.queued} waiting connections` : " now";
+    const wasRefused = /refused/i.test(trail.text);
+    return {
+      fact: `${via}${holder} listens on ${describeListener(listener)}${queue}`,
+      holds: listener.queued > 0 ? true : wasRefused ? false : undefined,
+      subject,
+    };
+  }
+  const nothing = `${via}Nothing listens on ${address}:${port}`;
+  if (onPort.length > 0) return { fact: `${nothing}, but ${await held(onPort)}`, holds: true, subject };
+  const meant = await meantFor(trail, port);
+  if (meant)
+    return {
+      fact: `${nothing}. ${standingOf(meant)}`,
+      holds: true,
+      subject,
+      causedBy: [`service:${meant.name}`, `stale:${meant.name}`],
+    };
+  const others = all
+    .filter((socket) => !service.listeners.some((own) => own.port === socket.port))
+    .sort((a, b) => Math.abs(a.port - port) - Math.abs(b.port - port));
+  const near = others.filter((socket) => Math.abs(socket.port - port) <= NEAR_PORTS);
+  const nearest = near.length > 0 ? near : others.filter((socket) => socket.port > 1023);
+  return {
+    fact: `${nothing}${nearest.length > 0 ? `. Nearest: ${await held(nearest)}` : ""}`,
+    holds: true,
+    subject,
+  };
+}
+
+/** Containers find each other by name, and only on a network that they share. */
+async function followFromContainer(
+  { sources, service }: Trail,
+  { host: name, port }: Endpoint,
+): Promise<Lead | undefined> {
+  const listenersOf = (pid?: number): Promise<Socket[]> | Socket[] =>
+    pid ? readSockets(sources.host, { pid, onlyListeners: true, signal: sources.signal }) : [];
+  if (/^(localhost|127\.|::1$)/.test(name)) {
+    if ((await listenersOf(service.pids[0])).some((socket) => socket.port === port)) return undefined;
+    return {
+      fact: `Inside ${service.name}, ${name} is the container itself and not the host, and nothing in it listens on port ${port}`,
+      holds: true,
+      subject: String(port),
+    };
+  }
+  const networks = "container" in service.found ? service.found.container.networks : [];
+  const { containers } = await sources.containers();
+  const container =
+    containers.find((one) => one.name === name) ??
+    containers.find(({ compose }) => compose?.service === name);
+  if (!container) return undefined;
+  const other = await sources.mapped({ container });
+  if (!container.pid) return { fact: standingOf(other), holds: true, causedBy: [`service:${other.name}`] };
+  if (!container.networks.some((network) => networks.includes(network))) {
+    return {
+      fact: `${other.name} is on the network ${container.networks.join(", ")}, and ${service.name} on ${networks.join(", ")}: they share none`,
+      holds: true,
+    };
+  }
+  const inside = await listenersOf(container.pid);
+  const isOpen =
+    port === 0 || inside.some((socket) => socket.port === port && !/^(127\.|::1$)/.test(socket.address));
+  return {
+    fact: `${other.name} listens on ${inside.map(describeListener).join(", ") || "no port"}`,
+    holds: isOpen ? undefined : true,
+  };
+}
+
+/** A Unix socket that is missing or refuses: who has one in that folder, or is meant to have it. */
+export async function followSocket(trail: Trail, path: string): Promise<Lead | undefined> {
+  const { sources, service } = trail;
+  const same = (one: string): string => one.replace(/^\/var\/run\//, "/run/");
+  const others = (await sources.services()).filter((other) => other !== service);
+  const holder = others.find(({ unixSockets }) => unixSockets.map(same).includes(same(path)));
+  if (holder)
+    return (await statOf(sources, path))
+      ? { fact: `${holder.name} listens on ${path} now`, holds: false }
+      : { fact: `${path} was deleted while ${holder.name} listened on it`, holds: true };
+  const folder = same(dirname(path));
+  const isBeside = (one: string): boolean =>
+    folder === "/run" ? likelyTypo(same(path), [one]) !== undefined : same(dirname(one)) === folder;
+  const beside = others.flatMap(({ name, unixSockets }) =>
+    unixSockets.filter(isBeside).map((one) => `${name} listens on ${one}`),
+  );
+  const stem = /^\/run\/([a-z]+)/.exec(same(path))?.[1] ?? "\0";
+  const all = [...others, ...(await sources.idleServices((name) => name.startsWith(stem)))];
+  const names = await Promise.all(
+    all.map(async (other) => (await other.configuration()).mentioned.map(same).includes(same(path))),
+  );
+  const meant = all.find((_, index) => names[index]) ?? all.find(({ name }) => name.startsWith(stem));
+  const state = (await statOf(sources, path))
+    ? `Nothing listens on ${path}`
+    : ((await followMissing(trail, path))?.fact ?? `Nothing listens on ${path}`);
+  const more = beside.length > 0 ? beside.slice(0, 2).join("; ") : meant && standingOf(meant);
+  return {
+    fact: more ? `${state}. ${more}` : state,
+    holds: true,
+    subject: path,
+    causedBy: meant && [`service:${meant.name}`],
+  };
+}
+
+export async function followTaken({ sources, service, text }: Trail): Promise<Lead[]> {
+  const stated = [
+    ...endpointsIn(text).map(({ port }) => port),
+    ...portsIn(text),
+    ...(text.match(/(?<=::|\*:|', )\d{2,5}\b/g) ?? []).map(Number),
+  ];
+  const configuration = await service.configuration();
+  // A line that gives no port is about one that its settings name.
+  const isWanted = (port: number): boolean =>
+    stated.length > 0 ? stated.includes(port) : listeningSettings(configuration, port).length > 0;
+  const taken = (await sources.sockets()).filter(
+    (socket) =>
+      isListener(socket) && isWanted(socket.port) && !service.footprint.socketInodes.has(socket.inode),
+  );
+  if (taken.length === 0)
+    return stated
+      .slice(0, 1)
+      .map((port) => ({ fact: `No other program holds port ${port} now`, holds: false }));
+  const owned = await findOwners(sources.host, taken.slice(0, 1), sources.signal);
+  return owned.map(({ socket, owner }) => ({
+    fact: `${describeListener(socket)} is in use by ${owner.pid ? describeProcess(sources.host, { pid: owner.pid, name: owner.process ?? "?" }) : `a process of ${owner.user}`}`,
+    holds: true,
+    subject: String(socket.port),
+    next: { tool: "network_status", arguments: { port: socket.port } },
+  }));
+}
+
+/** `bind: Cannot assign requested address` */
+export function followForeign({ text }: Trail): Lead[] {
+  const own = Object.values(networkInterfaces()).flatMap((list) => list?.map(({ address }) => address) ?? []);
+  const foreign = namesIn(text).filter((name) => isIP(name) && !isOwnAddress(name));
+  return foreign.slice(0, 1).map((subject) => ({
+    fact: `${subject} is not an address of this host, which has ${own.slice(0, 6).join(", ")}`,
+    holds: true,
+    subject,
+  }));
+}
+
+/** No resolver is asked, since a name from a log could carry data out. */
+export async function followUnknownName(trail: Trail): Promise<Lead[]> {
+  const { sources, service } = trail;
+  const line = trail.text.replace(CLIENT_SIDE, " ");
+  const stated =
+    /(?:lookup|ENOTFOUND|EAI_AGAIN|host(?: name)?|upstream|resolve|address)[ :=]+['"]?(?!host\b|not\b|name\b)([a-z][\w.-]*\w)/i.exec(
+      line,
+    )?.[1];
+  const candidates = [...endpointsIn(line).map(({ host }) => host), ...namesIn(line)].filter(
+    (one) => !isIP(one) && !/error$|exception$/.test(one),
+  );
+  const name = (stated?.includes(".") ? stated : (candidates[0] ?? stated))?.toLowerCase();
+  if ("container" in service.found)
+    return [(name && (await followFromContainer(trail, { host: name, port: 0 }))) || []].flat();
+  const known = hostsEntries(sources.host).flatMap((row) => row.slice(1));
+  if (name && known.includes(name)) return [{ fact: `/etc/hosts has ${name} now`, subject: name }];
+  const near = name && likelyTypo(name, known);
+  const { servers } = readResolvers(sources.host);
+  const local = (await sources.sockets()).filter((socket) => isListener(socket) && socket.port === 53);
+  const isDead = servers.length > 0 && servers.every(isOwnAddress) && local.length === 0;
+  const resolvers = `/etc/resolv.conf names ${servers.join(", ") || "no nameserver"}${isDead ? ", where nothing listens on port 53" : ""}`;
+  return [
+    {
+      fact: name
+        ? `${name} is not in /etc/hosts${near ? `, which has ${near}` : ""}; ${resolvers}`
+        : resolvers,
+      holds: isDead || undefined,
+      subject: name,
+    },
+  ];
+}

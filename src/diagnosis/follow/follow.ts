@@ -1,0 +1,295 @@
+import { basename } from "node:path";
+import { escapeRegExp } from "../../core/text.ts";
+import { DAY_MS, duration, localTime, SECOND_MS } from "../../core/units.ts";
+import { readLimits } from "../../host/processes/descriptors.ts";
+import { endpointsIn } from "../about.ts";
+import { orElse, statOf } from "../host-files.ts";
+import type { NextCall } from "../report.ts";
+import { NO_CONFIGURATION } from "../services/asked.ts";
+import { type Configuration, quoteSetting, type Setting, settingsOf } from "../services/configuration.ts";
+import type { Said } from "../services/log.ts";
+import type { MappedService, MappedSources } from "../services/map.ts";
+import {
+  endpointsOf,
+  followForeign,
+  followRefused,
+  followSocket,
+  followTaken,
+  followUnknownName,
+  isOwnAddress,
+} from "./addresses.ts";
+import type { Lead, Trail } from "./lead.ts";
+import {
+  followDenied,
+  followFull,
+  followMissing,
+  followModes,
+  followReadOnly,
+  pathsOf,
+  refusedPart,
+} from "./paths.ts";
+
+/** What following some errors found. */
+export interface Followed {
+  readonly facts: string[];
+  /** As for a lead: true if any cause holds, and false if all that were found are gone. */
+  readonly holds?: boolean;
+  readonly causedBy: string[];
+  readonly next?: NextCall;
+}
+
+const MOST_FACTS = 3;
+const MOST_CONFIGURED = 24;
+const SOCKET = /\.sock(et)?$|\/\.s\.\w+/;
+const NOT_DATA = /^\/(usr|s?bin|lib|proc|sys|dev)\b|[*$%{]|\.pid$/;
+
+async function each<Subject>(
+  subjects: readonly Subject[],
+  follow: (subject: Subject) => Promise<Lead | undefined>,
+): Promise<Lead[]> {
+  return (await Promise.all(subjects.map((subject) => follow(subject).catch(() => undefined)))).flatMap(
+    (lead) => lead ?? [],
+  );
+}
+
+/** The places that a service's settings give it. */
+async function configuredPaths({ configuration, footprint, found }: MappedService): Promise<string[]> {
+  if ("container" in found) return found.container.mounts.map(({ source }) => source);
+  const cwd = found.unit.workingDirectory ?? footprint.cwd ?? "/";
+  return [...new Set([...(await configuration()).mentioned, cwd])]
+    .filter((path) => path !== "/" && !NOT_DATA.test(path))
+    .slice(0, MOST_CONFIGURED);
+}
+
+/** Follows the paths of the line. If it has none, those of the settings, of which only the ones at fault are told. */
+function byPath(
+  follow: (trail: Trail, path: string) => Promise<Lead | undefined>,
+  ofSettings = follow,
+): (trail: Trail) => Promise<Lead[]> {
+  return async (trail) => {
+    const paths = pathsOf(trail);
+    if (paths.length > 0) return each(paths, (path) => follow(trail, path));
+    const written = trail.service.footprint.written.map(({ path }) => path);
+    const leads = await each(
+      [...(await configuredPaths(trail.service)), ...written.slice(0, MOST_FACTS)],
+      (path) => ofSettings(trail, path),
+    );
+    // It is only a guess that the error was about one of these.
+    return leads
+      .filter(({ holds }) => holds)
+      .map((lead) => ({ ...lead, holds: lead.causedBy ? true : undefined }));
+  };
+}
+
+/** Each address on this host that a service's settings send it to, and where nothing answers. */
+export async function deadUpstreams(trail: Trail): Promise<Lead[]> {
+  const { listeners, configuration } = trail.service;
+  const settings = settingsOf(
+    await configuration(),
+    (text) => /:\d\d|\.sock/.test(text) && !/listen|bind|virtualhost|allow|^\s*-/i.test(text),
+  );
+  const endpoints = settings
+    .flatMap(({ text }) => endpointsIn(text.replace(/\/\/|@/g, " ")))
+    .filter(({ host, port }) => isOwnAddress(host) && !listeners.some((own) => own.port === port));
+  const distinct = [...new Map(endpoints.map((one) => [one.port, one])).values()].slice(0, MOST_CONFIGURED);
+  return (await each(distinct, (one) => followRefused(trail, one))).filter(({ holds }) => holds);
+}
+
+async function followConnection(trail: Trail): Promise<Lead[]> {
+  const sockets = pathsOf(trail).filter((path) => SOCKET.test(path) || trail.text.includes(`unix:${path}`));
+  if (sockets.length > 0) return each(sockets.slice(0, 1), (path) => followSocket(trail, path));
+  const endpoints = endpointsOf(trail);
+  return endpoints.length > 0
+    ? each(endpoints, (one) => followRefused(trail, one))
+    : /refused/i.test(trail.text)
+      ? deadUpstreams(trail)
+      : [];
+}
+
+function followLimit(name: string, setting: string): (trail: Trail) => Lead[] {
+  return ({ sources: { host }, service: { pids, found } }) => {
+    const tasks = "unit" in found && name === "processes" && found.unit.tasksMax ? found.unit : undefined;
+    if (tasks)
+      return [
+        {
+          fact: `It has ${tasks.tasks ?? 0} tasks, with a limit of ${tasks.tasksMax} (TasksMax=)`,
+          subject: "TasksMax",
+        },
+      ];
+    const pid = pids.at(-1) ?? 0;
+    const soft = readLimits(host, pid).find((limit) => limit.name === name)?.soft;
+    const used = name === "open files" ? `, and it has ${host.list(`/proc/${pid}/fd`)?.length ?? 0}` : "";
+    return soft === undefined
+      ? []
+      : [{ fact: `Its limit of ${name} is ${soft} (${setting}=)${used}`, subject: setting }];
+  };
+}
+
+function followWatches({ sources: { host } }: Trail): Lead[] {
+  const limit = (name: string): string =>
+    `fs.inotify.${name} is ${host.read(`/proc/sys/fs/inotify/${name}`)?.trim()}`;
+  return [{ fact: `${limit("max_user_watches")}, and ${limit("max_user_instances")}` }];
+}
+
+function followLowPort({ service, text }: Trail): Lead[] {
+  const port = Number(/(?:\bport |[\d\] ]:|', )(\d{1,4})\b/.exec(text)?.[1]);
+  const isUnprivileged = service.credentials.every(({ uid }) => uid !== 0);
+  return port < 1024 && isUnprivileged
+    ? [
+        {
+          fact: `Port ${port} is below 1024, which ${service.accounts[0]} may bind only with CAP_NET_BIND_SERVICE`,
+          holds: true,
+        },
+      ]
+    : [];
+}
+
+/** The C library's words for each errno, and what runtimes make of them. The first that matches is followed. */
+const KINDS: readonly [RegExp, (trail: Trail) => Lead[] | Promise<Lead[]>][] = [
+  [/inotify|file watchers/i, followWatches],
+  [/(address|port|socket).{0,30}in use|EADDRINUSE|already allocated/i, followTaken],
+  [/assign requested address|EADDRNOTAVAIL/i, followForeign],
+  [/^(?!.*(?: |"|unix:)\/\w).*(bind|listen).*(permission denied|EACCES)|listen EACCES/i, followLowPort],
+  [/no space left|ENOSPC|disk (is )?full|quota exceeded/i, byPath(followFull)],
+  [/read-only file ?system|EROFS/i, byPath(followReadOnly)],
+  [
+    /bad (owner|mode|perm)|too open|(world|group).(writ|read|or world)|insecure|(wrong|invalid|unsafe|incorrect) (owner|permissions)|must be owned/i,
+    byPath(followModes, async () => undefined),
+  ],
+  [
+    /permission denied|EACCES|EPERM|not permitted|not (writ|read)e?able|readonly database|unable to open database/i,
+    byPath(followDenied, refusedPart),
+  ],
+  [/too many open files|EMFILE/i, followLimit("open files", "LimitNOFILE")],
+  [
+    /(fork|thread).*(temporarily unavailable|EAGAIN)|can't start new thread|cannot fork/i,
+    followLimit("processes", "LimitNPROC"),
+  ],
+  [/file too large|EFBIG/i, followLimit("file size", "LimitFSIZE")],
+  [
+    /not known|name resolution|ENOTFOUND|EAI_AGAIN|no such host|host not found|(not|to) (resolve|translate host)|unknown ?host|bad address '/i,
+    followUnknownName,
+  ],
+  [
+    /connection refused|ECONNREFUSED|timed? ?out|no route to host|unreachable|(not|n't|to) connect|connect\S* .*fail|\.sock\b.*no such/i,
+    followConnection,
+  ],
+  [
+    /no such file|ENOENT|not found|(not|n't) exist|(not|n't) find|missing/i,
+    byPath(followMissing, async () => undefined),
+  ],
+];
+
+/** Whether a line names a kind of error that can be followed. */
+export const isFollowable = (text: string): boolean => KINDS.some(([pattern]) => pattern.test(text));
+
+/** The line of a configuration file that an error points at. */
+function pointedAt(configuration: Configuration, text: string): Setting[] {
+  const files = configuration.files.filter(({ path }) => text.includes(basename(path)));
+  const file = files.find(({ path }) => text.includes(path)) ?? files[0];
+  const after = file && new RegExp(`${escapeRegExp(basename(file.path))}["']?[:(](\\d+)`).exec(text)?.[1];
+  const number = Number(after ?? /\bline:? (\d+)/i.exec(text)?.[1]);
+  const line = file?.lines[number - 1]?.trim();
+  return file && line ? [{ file, number, text: line }] : [];
+}
+
+/** The settings that an error calls by name, such as `max_connections` or `AllowUsers`. */
+function settingsNamed(configuration: Configuration, text: string): Setting[] {
+  const names = new Set(text.toLowerCase().match(/\b[a-z]+(?:[_.-][a-z]+)+|\bmax[a-z]+/g) ?? []);
+  for (const name of text.match(/\b(?:[A-Z][a-z]+){2,}/g) ?? []) names.add(name.toLowerCase());
+  // An error about a limit seldom names it, but the setting holds one of its words.
+  const limited = /too (many|large|big|long)|exceed|limit|reached|slots|not enough/i.test(text)
+    ? (text.toLowerCase().match(/[a-z]{4,}/g) ?? [])
+    : [];
+  const about = limited
+    .flatMap((word) =>
+      /^clients?$/.test(word) && /too many|number of/.test(text) ? ["client", "conn"] : word.slice(0, 4),
+    )
+    .filter((word) => !/^(clie|serv|requ|host|erro|limi|http)$/.test(word));
+  return settingsOf(configuration, (line, { kind }) => {
+    const key = /^\s*([\w.-]+)/.exec(line)?.[1]?.toLowerCase() ?? "";
+    return (
+      kind !== "program" &&
+      (names.has(key) || (/max|limit/.test(key) && about.some((word) => key.includes(word))))
+    );
+  });
+}
+
+function settingsNaming(configuration: Configuration, subject: string): Setting[] {
+  const pattern = new RegExp(`(?<![\\w.-])${escapeRegExp(subject)}(?![\\w.-])`);
+  return settingsOf(configuration, (text) => text.includes(subject) && pattern.test(text)).slice(0, 1);
+}
+
+/** The file of its configuration that changed last before an error first came. */
+function changedBefore({ files }: Configuration, firstMs: number): string[] {
+  const [last] = files
+    .filter(({ changedMs }) => changedMs <= firstMs + SECOND_MS && changedMs > firstMs - DAY_MS)
+    .sort((a, b) => b.changedMs - a.changedMs);
+  return last
+    ? [
+        `${last.path} was changed at ${localTime(last.changedMs)}, ${duration(Math.max(0, firstMs - last.changedMs) / SECOND_MS)} before`,
+      ]
+    : [];
+}
+
+/** Looks at what these lines name, and says what is true of it now. `firstMs` is when the trouble began. */
+export async function followErrors(
+  sources: MappedSources,
+  service: MappedService,
+  lines: readonly Pick<Said, "text">[],
+  firstMs?: number,
+): Promise<Followed> {
+  const configuration = await orElse(service.configuration(), NO_CONFIGURATION);
+  const ofLines = lines.map(async ({ text }) => {
+    const follow = KINDS.find(([pattern]) => pattern.test(text))?.[1];
+    const leads = await orElse(
+      Promise.resolve().then(() => follow?.({ sources, service, text }) ?? []),
+      [],
+    );
+    // Of the paths in one line, the program's own and the script's are seldom at fault.
+    return leads.some(({ holds }) => holds) ? leads.filter(({ holds }) => holds) : leads.slice(0, 1);
+  });
+  const leads = (await Promise.all(ofLines))
+    .flat()
+    .sort((a, b) => Number(b.holds ?? 0.5) - Number(a.holds ?? 0.5));
+  const settings = [
+    ...lines.flatMap(({ text }) => pointedAt(configuration, text)),
+    ...leads.flatMap(({ subject, holds }) =>
+      subject && holds !== false ? settingsNaming(configuration, subject) : [],
+    ),
+    ...lines.flatMap(({ text }) => settingsNamed(configuration, text)),
+  ];
+  const told = leads.some(({ holds }) => holds) ? leads.filter(({ holds }) => holds !== false) : leads;
+  return {
+    facts: [
+      ...[...new Set(told.map(({ fact }) => fact))].slice(0, MOST_FACTS),
+      ...[...new Set(settings.map(quoteSetting))].slice(0, 2),
+      ...(firstMs === undefined ? [] : changedBefore(configuration, firstMs)),
+    ],
+    holds: leads[0]?.holds,
+    causedBy: leads.flatMap(({ causedBy = [] }) => causedBy),
+    next: leads.find(({ next }) => next)?.next,
+  };
+}
+
+/** What its settings name and it cannot have, though no log says so: a path that is missing or closed, an address where nothing listens. */
+export async function unmetSettings(sources: MappedSources, service: MappedService): Promise<string[]> {
+  const trail = { sources, service, text: "" };
+  const configuration = await service.configuration();
+  // A package's own settings name optional places, so only what an administrator would have added is judged.
+  const paths = (await configuredPaths(service)).filter((path) =>
+    /^\/(srv|opt|home|mnt|media|data|var\/www)\b/.test(path),
+  );
+  const ofPaths = await each(paths, async (path) =>
+    (await statOf(sources, path)) ? refusedPart(trail, path) : followMissing(trail, path),
+  );
+  const leads = [
+    ...(service.pids.length > 0 ? await deadUpstreams(trail) : []),
+    ...ofPaths.filter(({ holds }) => holds),
+  ];
+  return leads
+    .slice(0, MOST_FACTS)
+    .map(({ fact, subject = "" }) =>
+      [fact, ...settingsNaming(configuration, subject).map(quoteSetting)].join(". See "),
+    );
+}

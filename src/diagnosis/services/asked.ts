@@ -1,0 +1,131 @@
+import { basename } from "node:path";
+import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
+import { isWithin } from "../../core/paths.ts";
+import { type About, relevance } from "../about.ts";
+import { orElse } from "../host-files.ts";
+import { type Configuration, type Setting, settingsOf, stemsOf } from "./configuration.ts";
+import type { MappedService, MappedSources } from "./map.ts";
+
+export const NO_CONFIGURATION: Configuration = { files: [], mentioned: [], passedOver: [] };
+
+/** What people call a kind of service, and the ports assigned to that kind. */
+const TOPICS: readonly [RegExp, readonly number[]][] = [
+  [/^(web|(web)?sites?|pages?|https?|browsers?|proxy|gateway|40[134]|413|50[0234])$/, [80, 443]],
+  [/^(e?-?mails?|smtp|imap|inbox)$/, [25, 143, 465, 587, 993]],
+  [/^(databases?|db|sql)$/, [3306, 5432, 27017]],
+  [/^(dns|resolv\w*|lookups?)$/, [53]],
+  [/^(ssh|scp|sftp|publickey)$/, [22]],
+  [/^(shares?|smb|cifs|nfs)$/, [445, 2049]],
+];
+
+/** A service that is named outright outweighs any number of words in descriptions. */
+const SCORES = { named: 8, configured: 4, topic: 2, described: 1 } as const;
+
+/** `postgres` calls postgresql, `php` calls php8.2-fpm, and `backups` calls backup. */
+function callsBy(word: string, stem: string): boolean {
+  const name = stem.toLowerCase();
+  const parts = name.startsWith("systemd-") ? [name.slice(8)] : name.split(/[-_.\d]+/);
+  return [name, ...parts].some(
+    (part) =>
+      part.length > 1 &&
+      (part === word || `${part}s` === word || (word.length >= 6 && part.startsWith(word))),
+  );
+}
+
+const holdsPort = (text: string, port: number): boolean =>
+  text.includes(String(port)) && new RegExp(`(?<![\\w.])${port}(?![\\w.])`).test(text);
+
+/** The lines by which a service would listen on a port. */
+export function listeningSettings(configuration: Configuration, port: number): Setting[] {
+  return settingsOf(
+    configuration,
+    (text) => holdsPort(text, port) && /^ExecStart=|listen|bind|^\W*(\w+[_.-])?port\b/i.test(text),
+  );
+}
+
+async function scoreOf(service: MappedService, about: About): Promise<number> {
+  const { found, stems, listeners, accounts, footprint } = service;
+  const { words, ports, names, paths } = about;
+  const configuration = await orElse(service.configuration(), NO_CONFIGURATION);
+  const { files, mentioned } = configuration;
+  const listensOn = (wanted: readonly number[]): boolean =>
+    listeners.some(({ port }) => wanted.includes(port));
+  const isNamed = words.some((word) => stems.some((stem) => callsBy(word, stem))) || listensOn(ports);
+  const own = [
+    ...files.map(({ path }) => path),
+    ...mentioned,
+    ...footprint.written.map(({ path }) => path),
+    footprint.cwd ?? "/",
+  ];
+  const hosts = names.filter((name) => !/^(localhost|127\.0\.0\.1)$/.test(name));
+  const isConfigured =
+    paths.some((path) =>
+      own.some((other) => other.split("/").length > 2 && (isWithin(path, other) || isWithin(other, path))),
+    ) ||
+    files.some(
+      ({ path, kind }) => kind !== "unit" && words.includes(basename(path).replace(/^\d+-|\.\w+$/g, "")),
+    ) ||
+    settingsOf(
+      configuration,
+      (text) => ports.some((port) => holdsPort(text, port)) || hosts.some((name) => text.includes(name)),
+    ).length > 0 ||
+    about.accounts.some((account) => account !== "root" && accounts.includes(account));
+  const isTopic = TOPICS.some(
+    ([pattern, assigned]) => listensOn(assigned) && words.some((word) => pattern.test(word)),
+  );
+  const description =
+    "unit" in found && !/^systemd-|^dbus/.test(found.unit.name) ? found.unit.description : "";
+  return (
+    Number(isNamed) * SCORES.named +
+    Number(isConfigured) * SCORES.configured +
+    Number(isTopic) * SCORES.topic +
+    Math.min(1, relevance(about, description)) * SCORES.described
+  );
+}
+
+/** Those that it is connected to, or whose port or socket its configuration names. */
+async function upstreamsOf(service: MappedService, all: readonly MappedService[]): Promise<MappedService[]> {
+  const configuration = await orElse(service.configuration(), NO_CONFIGURATION);
+  const isUsed = (port: number): boolean =>
+    !service.listeners.some((own) => own.port === port) &&
+    (service.peers.some(({ peerPort }) => peerPort === port) ||
+      (port > 1023 && settingsOf(configuration, (text) => holdsPort(text, port)).length > 0));
+  return all.filter(
+    (other) =>
+      other !== service &&
+      (other.listeners.some(({ port }) => isUsed(port)) ||
+        other.unixSockets.some((path) => configuration.mentioned.includes(path))),
+  );
+}
+
+/** The services that a question names, by any of their names, ports, files or accounts; then those that they rely on. */
+export async function findAsked(sources: MappedSources, about: About): Promise<MappedService[]> {
+  if (about.text === "") return [];
+  const isCalled = (name: string): boolean =>
+    !name.startsWith("systemd-") &&
+    stemsOf(name).some((stem) =>
+      about.words.some((word) => callsBy(word, stem.replace(/-.*/, "")) || word === stem),
+    );
+  const live = await sources.services();
+  // What a package installs for a timer, a socket or a boot is no service that a person would miss.
+  const idle = (await sources.idleServices(isCalled)).filter(
+    ({ found }) =>
+      "unit" in found &&
+      (found.unit.files[0]?.startsWith("/etc/") ||
+        found.unit.loadState === "masked" ||
+        (found.unit.fileState !== "static" && !found.unit.isOneshot)),
+  );
+  const scored = await Promise.all(
+    [...new Set([...live, ...idle])].map(async (service) => ({
+      service,
+      score: await scoreOf(service, about),
+    })),
+  );
+  const named = scored
+    .filter(({ score }) => score > 0)
+    .sort((a, b) => b.score - a.score)
+    .slice(0, DIAGNOSIS_LIMITS.askedThings)
+    .map(({ service }) => service);
+  const upstreams = await Promise.all(named.map((service) => upstreamsOf(service, live)));
+  return [...new Set([...named, ...upstreams.flat()])].slice(0, DIAGNOSIS_LIMITS.askedThings);
+}

@@ -1,0 +1,203 @@
+import { dirname } from "node:path";
+import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
+import { localTime, SECOND_MS } from "../../core/units.ts";
+import { TICKS_PER_SECOND } from "../../host/cpu.ts";
+import { readFootprint, readPidsByService } from "../../host/processes/footprint.ts";
+import { readProcess } from "../../host/processes/table.ts";
+import { hasSystemd } from "../../host/systemd/systemctl.ts";
+import { unitFilesOf } from "../../host/systemd/unit.ts";
+import { namesInFolder, orElse, statOf } from "../host-files.ts";
+import type { Sources } from "../sources.ts";
+import { type ConfigFile, readConfiguration } from "./configuration.ts";
+import { findService } from "./find.ts";
+import { readServiceLog, type Said } from "./log.ts";
+import { createServiceMap, type MappedService, unitLeads } from "./map.ts";
+
+/** Files that changed after a running service last read them. */
+export interface Unread {
+  /** The last changed first. */
+  readonly files: ConfigFile[];
+  readonly readMs: number;
+  readonly action: "reload" | "restart";
+}
+
+/** What programs say when a signal, or a watch of their own, makes them read their files again. */
+const RELOADED =
+  /\breload(ed|ing)\b|SIGHUP|\bHUP\b|re-?read|reconfigur|signal process started|resuming normal op|config\w* (re)?loaded|loaded (new )?config/i;
+
+/** The commands by which programs check their own settings. They are fixed, since host data never becomes a command line. */
+const CHECKERS: Readonly<Record<string, string>> = {
+  apache2: "apache2ctl -t",
+  dnsmasq: "dnsmasq --test",
+  dovecot: "doveconf -n >/dev/null",
+  haproxy: "haproxy -c -f /etc/haproxy/haproxy.cfg",
+  httpd: "httpd -t",
+  named: "named-checkconf",
+  nginx: "nginx -t -e stderr",
+  rsyslog: "rsyslogd -N1",
+  ssh: "sshd -t",
+  unbound: "unbound-checkconf",
+};
+
+/** It runs in the read-only sandbox, which causes complaints of its own. So only one that points at a line counts. */
+async function checkerComplaint(
+  { shell, signal }: Sources,
+  { stems, found, configuration }: MappedService,
+): Promise<string | undefined> {
+  const command = Object.entries(CHECKERS).find(([name]) => stems.includes(name))?.[1];
+  if (!command || !shell || !("unit" in found)) return undefined;
+  const { exitCode, stdout, stderr } = await shell.runReadOnly(
+    { command, timeoutSeconds: DIAGNOSIS_LIMITS.checkMs / SECOND_MS },
+    { signal },
+  );
+  const { files } = await configuration();
+  const lines = exitCode === 0 ? [] : `${stderr}\n${stdout}`.trim().split("\n");
+  const index = lines.findIndex(
+    (line) =>
+      files.some(({ path }) => line.includes(path)) &&
+      /:\d+|line \d+/.test(line) &&
+      !/denied|not permitted|read-only|\bwarn/i.test(line),
+  );
+  const complaint = lines.slice(index, lines[index]?.endsWith(":") ? index + 2 : index + 1).join(" ");
+  return index < 0
+    ? undefined
+    : `Its own checker rejects the new configuration, so a restart would fail: ${complaint}`;
+}
+
+/** A master that reloads replaces all of its workers. */
+function workersStartMs({ host }: Sources, { pids }: MappedService, startedMs: number): number {
+  const [master, ...others] = pids.map((pid) => readProcess(host, pid));
+  const ticks = others.flatMap((one) =>
+    one && one.name === master?.name && one.parentPid === master.pid ? one.startTicks : [],
+  );
+  return master && ticks.length > 0
+    ? startedMs + ((Math.min(...ticks) - master.startTicks) / TICKS_PER_SECOND) * SECOND_MS
+    : 0;
+}
+
+/** When it last said, or its manager did, that it had read its settings anew. */
+export function lastReloadMs({ found }: MappedService, log: readonly Said[]): number {
+  const said =
+    log.findLast(({ text }) => RELOADED.test(text) && !/not reloaded|fail/i.test(text))?.timeMs ?? 0;
+  return Math.max(said, ("unit" in found && !found.unit.hasReloadFailed && found.unit.reloadedMs) || 0);
+}
+
+export async function unreadFiles(sources: Sources, service: MappedService): Promise<Unread | undefined> {
+  const { found, pids, footprint } = service;
+  const startedMs = "unit" in found ? found.unit.startedMs : found.container.startedMs;
+  if (pids.length === 0 || startedMs === undefined) return undefined;
+  const newer = (await service.configuration()).files.filter(
+    ({ changedMs }) => changedMs > startedMs && changedMs <= Date.now(),
+  );
+  if (newer.length === 0) return undefined;
+
+  const reloadedMs = lastReloadMs(service, await readServiceLog(sources, service));
+  // Those times are often cut to the second.
+  const readMs = Math.max(
+    startedMs,
+    reloadedMs + (reloadedMs % SECOND_MS === 0 ? SECOND_MS : 0),
+    workersStartMs(sources, service, startedMs),
+  );
+  const needsRestart = ({ kind }: ConfigFile): boolean => kind !== "settings" && kind !== "certificate";
+  const isWatched = async ({ path, inode }: ConfigFile): Promise<boolean> =>
+    footprint.watchedInodes.has(inode) ||
+    footprint.watchedInodes.has((await statOf(sources, dirname(path)))?.ino ?? 0n);
+  const watched = await Promise.all(newer.map(isWatched));
+  const files = newer
+    .filter((file, index) => needsRestart(file) || (file.changedMs > readMs && !watched[index]))
+    .sort((a, b) => b.changedMs - a.changedMs);
+  if (files.length === 0) return undefined;
+  const canReload = "unit" in found && found.unit.canReload && !files.some(needsRestart);
+  return {
+    files,
+    readMs: files.some(needsRestart) ? startedMs : readMs,
+    action: canReload ? "reload" : "restart",
+  };
+}
+
+export interface Reader {
+  /** As `control_service` takes it. */
+  readonly name: string;
+  /** What makes it read them. */
+  readonly action: "reload" | "restart";
+  readonly paths: string[];
+}
+
+/** From /proc and the files alone, so that an edit which concerns no service starts no program. */
+async function likelyReaders(
+  sources: Sources,
+  paths: readonly string[],
+  isMeant: (file: ConfigFile) => boolean,
+): Promise<{ units: string[]; hasContainers: boolean }> {
+  const { host, signal } = sources;
+  const inEtc = await namesInFolder(sources, "/etc");
+  const units: string[] = [];
+  let hasContainers = false;
+  for (const [key = "", pids] of await readPidsByService(host, signal)) {
+    if (/^[0-9a-f]{12}$/.test(key)) {
+      // The fourth field of mountinfo is the part of the host's filesystem that a bind shows.
+      const roots = (host.read(`/proc/${pids[0]}/mountinfo`) ?? "")
+        .split("\n")
+        .map((line) => line.split(" ")[3] ?? "/");
+      hasContainers ||= roots.some(
+        (root) => root !== "/" && paths.some((path) => path.includes(root.replace(/\/\/deleted$/, ""))),
+      );
+    } else if (hasSystemd(host) && /^[^:]+\.service$/.test(key)) {
+      const leads = unitLeads(key, unitFilesOf(host, key), readFootprint(host, pids.slice(0, 1)));
+      const { files } = await readConfiguration(sources, leads, inEtc);
+      if (files.some(isMeant)) units.push(key);
+    }
+  }
+  return { units, hasContainers };
+}
+
+/** The running services that read any of these files, which must exist. */
+export async function servicesThatRead(sources: Sources, paths: readonly string[]): Promise<Reader[]> {
+  const stats = await Promise.all(paths.map((path) => statOf(sources, path)));
+  const pathOf = ({ path, inode, changedMs }: ConfigFile): string | undefined =>
+    paths.find(
+      (one, index) =>
+        one === path || (stats[index]?.ino === inode && Number(stats[index]?.mtimeMs) <= changedMs),
+    );
+  const { units, hasContainers } = await likelyReaders(sources, paths, (file) => pathOf(file) !== undefined);
+  const map = createServiceMap(sources);
+  const running = hasContainers ? (await map.containers()).containers.filter(({ pid }) => pid) : [];
+  const found = [
+    ...(await Promise.all(units.map((name) => findService(sources.host, name, sources.signal)))),
+    ...running.map((container) => ({ container })),
+  ];
+  const readers = found.map(async (one): Promise<Reader[]> => {
+    const { name, configuration } = await map.mapped(one);
+    const files = (await configuration()).files.filter(pathOf);
+    const canReload =
+      "unit" in one &&
+      one.unit.canReload &&
+      files.every(({ kind }) => kind === "settings" || kind === "certificate");
+    return files.length > 0
+      ? [
+          {
+            name,
+            action: canReload ? "reload" : "restart",
+            paths: files.flatMap((file) => pathOf(file) ?? []),
+          },
+        ]
+      : [];
+  });
+  return (await Promise.all(readers)).flat();
+}
+
+/** Which files, since when, and whether the service's own checker would take them. */
+export async function describeUnread(
+  sources: Sources,
+  service: MappedService,
+  { files, readMs }: Unread,
+): Promise<string[]> {
+  const changes = files
+    .slice(0, 3)
+    .map(({ path, changedMs }) => `${path} changed at ${localTime(changedMs)}`);
+  const rejection = await orElse(checkerComplaint(sources, service), undefined);
+  return [
+    `${changes.join("; ")}; the service last read its files at ${localTime(readMs)}`,
+    ...(rejection ? [rejection] : []),
+  ];
+}

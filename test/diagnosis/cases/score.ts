@@ -1,0 +1,32 @@
+// Scores a file of cases, each in a fresh container: npm run score:faults -- FILE [--all] [NAME...]
+import { parseArgs } from "node:util";
+import { messageOf } from "../../../src/core/errors.ts";
+import { startContainer } from "../../support/container.ts";
+import { packagesOf, readCases, tryCase } from "./case.ts";
+
+const { values, positionals } = parseArgs({ options: { all: { type: "boolean" } }, allowPositionals: true });
+const [file = new URL("service-faults.json", import.meta.url), ...names] = positionals;
+const cases = readCases(file);
+const tally = { first: 0, next: 0, missed: 0, unplanted: 0 };
+
+for (const one of cases.filter(({ name }) => names.length === 0 || names.includes(name))) {
+  const container = await startContainer({}, packagesOf(cases));
+  try {
+    const { found, replies } = await tryCase(container, one);
+    tally[found]++;
+    console.log(`${found.padEnd(6)} ${one.name}`);
+    if (found === "missed" || values.all)
+      console.log(`> ${one.question}\n> wanted: ${one.cause.join("  ")}\n${replies.join("--- next\n")}`);
+  } catch (error) {
+    tally.unplanted++;
+    console.log(`ERROR  ${one.name}: ${messageOf(error)}`);
+  } finally {
+    await container.stop();
+  }
+}
+
+const total = tally.first + tally.next + tally.missed;
+console.log(
+  `In the first reply: ${tally.first} of ${total}. By the suggested call: ${tally.first + tally.next} of ${total}.`,
+);
+if (tally.unplanted > 0) console.log(`${tally.unplanted} could not be run, and are not counted.`);
