@@ -93,7 +93,7 @@ describe.skipIf(lacksProgram("chromium"))("the chat", () => {
     await page.keyboard.type("yes\n");
 
     await button(page, "Deny").click();
-    await page.locator('.step[data-status="denied"]').waitFor();
+    await sees(page, "Denied by user.");
     await button(page, "Send").waitFor();
     expect(existsSync(join(user.cwd, "made"))).toBe(false);
   });
@@ -108,7 +108,7 @@ describe.skipIf(lacksProgram("chromium"))("the chat", () => {
     await sees(page, "Let me think");
   });
 
-  it("stops a running command", async () => {
+  it("leaves an approved command running when the answer is stopped, for its own card to stop", async () => {
     const command = "echo $$ > pid; exec sleep 100";
     const { page, user } = await openApp("Chat", {
       replies: [{ calls: [{ name: "execute_command", args: { command, timeout: 100 } }] }],
@@ -117,9 +117,14 @@ describe.skipIf(lacksProgram("chromium"))("the chat", () => {
     await button(page, "Approve").click();
     const pidFile = join(user.cwd, "pid");
     const pid = await vi.waitUntil(() => existsSync(pidFile) && readFileSync(pidFile, "utf8").trim(), SLOWLY);
-    expect(existsSync(`/proc/${pid}`)).toBe(true);
     await button(page, "Stop").click();
-    await vi.waitUntil(() => !existsSync(`/proc/${pid}`), SLOWLY);
+    await button(page, "Send").waitFor();
+    await button(page, "Stop it").click({ trial: true });
+    expect(existsSync(`/proc/${pid}`)).toBe(true);
+    await button(page, "Stop it").click();
+    await sees(page, "Stopped by user");
+    await page.locator('.operation[data-open="false"]').waitFor();
+    expect(existsSync(`/proc/${pid}`)).toBe(false);
   });
 
   it("withdraws a waiting request on Escape, without deciding it", async () => {

@@ -1,11 +1,13 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import type { AuditEntry } from "../../src/core/audit-entry.ts";
-import { rowsOf } from "../../web/activity/rows.ts";
-import { diffRuns } from "../../web/approvals/diff.ts";
+import { auditFilterOf, paramsOf, queryIn } from "../../web/activity/query.ts";
+import { rowsOf } from "../../web/activity/record.ts";
 import { samplesOf, withReading } from "../../web/health/samples.ts";
-import { formatBytes, visible } from "../../web/lib/format.ts";
-import { argumentsFrom, fieldsOf } from "../../web/tools/arguments.ts";
+import { formatArguments, formatBytes, visible } from "../../web/lib/format.ts";
+import { diffRuns } from "../../web/operations/diff.ts";
+import { readOn } from "../../web/operations/output.ts";
+import { argumentsFrom, fieldsOf, nextPageOf } from "../../web/tools/arguments.ts";
 
 describe("a diff", () => {
   it("loses no line", () => {
@@ -67,12 +69,6 @@ describe("rows of activity", () => {
     ];
     expect(rowsOf(entries, "user").map((row) => row.length)).toEqual([2, 1, 1]);
   });
-
-  it("keep the start of a change only if it never ended", () => {
-    const start = entry({ tool: "write_file", outcome: "started" });
-    const end = entry({ tool: "write_file", durationMs: 1 });
-    expect(rowsOf([end, start, start], "user").flat()).toEqual([end, start]);
-  });
 });
 
 it("sends a required text though it is empty, and leaves a blank option to its default", () => {
@@ -89,7 +85,7 @@ it("sends a required text though it is empty, and leaves a blank option to its d
   const form = new FormData();
   form.set("content", "");
   form.set("limit", "");
-  expect(argumentsFrom(fields, form)).toEqual({ content: "", append: false });
+  expect(argumentsFrom("write_file", fields, form)).toEqual({ content: "", append: false });
 });
 
 it("formats sizes, down to a fraction of a byte a second", () => {
@@ -99,4 +95,87 @@ it("formats sizes, down to a fraction of a byte a second", () => {
 
 it("spells out controls and direction marks, but no line end", () => {
   expect(visible("a\r\nb\tc\rd\u202e")).toBe("a\nb\tc\\rd\\u{202e}");
+});
+
+it("quotes an argument whose blanks or line ends would not be seen", () => {
+  expect(["a b", "a ", "a\nb", "a\u00a0b"].map((path) => formatArguments({ path }))).toEqual([
+    "a b",
+    '"a "',
+    '"a\\nb"',
+    '"a\u00a0b"',
+  ]);
+});
+
+it("takes the next page from a result's last line alone", () => {
+  const fields = fieldsOf({ properties: { offset: {}, byte: {}, tail: {} } });
+  expect(nextPageOf("a\n[1-2 of 9 shown. Next: offset=2; a larger limit…]", fields)).toEqual({
+    offset: "2",
+    byte: "",
+    tail: "",
+  });
+  expect(nextPageOf("Next: offset=2\n[End of file.]", fields)).toBeUndefined();
+  expect(nextPageOf("[Next: command=reboot]", fields)).toBeUndefined();
+});
+
+describe("Activity's address", () => {
+  it("keeps any search", () => {
+    fc.assert(
+      fc.property(fc.string({ unit: "grapheme" }), (search) => {
+        const query = {
+          ...queryIn(new URLSearchParams("kind=failed&to=2027-01-04&before=2027-01-03T10:00:00.000Z")),
+          search,
+        };
+        expect(queryIn(new URLSearchParams(String(paramsOf(query))))).toEqual(query);
+      }),
+      { seed: 1 },
+    );
+  });
+
+  it("takes in the whole of its last day, and leaves out what makes no sense", () => {
+    const filter = (address) => auditFilterOf(queryIn(new URLSearchParams(address)));
+    expect(filter("from=2027-01-31&to=2027-01-31")).toMatchObject({
+      since: new Date(2027, 0, 31).toISOString(),
+      before: new Date(2027, 1, 1).toISOString(),
+    });
+    expect(filter("kind=constructor&from=2027-13-01&to=soon&before=x")).toEqual(filter(""));
+  });
+});
+
+describe("an operation's output", () => {
+  const pagesOf = (printed, pageBytes) => async (asked) => {
+    const offset = asked < 0 ? Math.max(0, printed.length + asked) : asked;
+    const text = printed.slice(offset, offset + pageBytes);
+    return { text, offset, nextOffset: offset + text.length, totalBytes: printed.length };
+  };
+
+  it("is followed to its end, however it arrives, and only the end is kept", async () => {
+    const size = fc.integer({ min: 1, max: 20 });
+    await fc.assert(
+      fc.asyncProperty(
+        fc.array(fc.string(), { minLength: 1 }),
+        size,
+        size,
+        async (chunks, pageBytes, keptBytes) => {
+          let [printed, read] = ["", undefined];
+          for (const chunk of chunks) {
+            printed += chunk;
+            read = await readOn(pagesOf(printed, pageBytes), read, keptBytes);
+          }
+          expect(read).toEqual({
+            text: printed.slice(-keptBytes),
+            nextOffset: printed.length,
+            isCut: printed.length > keptBytes,
+          });
+        },
+      ),
+      { seed: 1 },
+    );
+  });
+
+  it("says where the server has dropped some", async () => {
+    const pages = pagesOf("startXXXXXXXend", 5);
+    expect((await readOn((offset) => pages(offset === 5 ? 12 : offset))).text).toBe(
+      "start\n[7 B of output was not kept]\nend",
+    );
+  });
 });

@@ -87,32 +87,17 @@ describe.skipIf(lacksProgram("chromium"))("the views", () => {
     await page.getByRole("region", { name: "Filesystems" }).getByText("/", { exact: true }).waitFor();
   });
 
-  it("shows a stdio client's request as it comes, and takes the yes by keyboard", async () => {
-    const { page, user } = await openApp("Approvals");
-    await sees(page, "Nothing is waiting");
-    const write = await desktopClient(user);
-    await write("a.txt");
-    await sees(page, "stdio:claude-ai");
-    expect(await page.title()).toMatch(/^\(1\) Approvals/);
-
-    await button(page, "Approve").click({ trial: true });
-    await button(page, "Approve").press("Enter");
-    await sees(page, "It runs when stdio:claude-ai repeats its call.");
-    await write("a.txt");
-    expect(readFileSync(join(user.cwd, "a.txt"), "utf8")).toBe("new\n");
-  });
-
   it("ignores a click on a card that has just moved under the pointer", async () => {
     const { page, user } = await openApp("Approvals");
     const write = await desktopClient(user);
     await write("a.txt");
     await write("b.txt");
-    await expect.poll(() => page.locator('.approval [aria-disabled="false"]').count(), SLOWLY).toBe(4);
+    await expect.poll(() => page.locator('.operation [aria-disabled="false"]').count(), SLOWLY).toBe(4);
 
-    // The second click of a double click, at the very moment when the next card takes the place of the first.
+    // The second click of a double click, at the very moment when the first card folds and the next moves up.
     await page.evaluate(() => {
       new MutationObserver(() => {
-        const buttons = document.querySelectorAll<HTMLElement>(".approval .primary");
+        const buttons = document.querySelectorAll<HTMLElement>(".operation .primary");
         if (buttons.length === 1 && !document.body.dataset.clicked) {
           document.body.dataset.clicked = "true";
           buttons[0].click();
@@ -132,7 +117,7 @@ describe.skipIf(lacksProgram("chromium"))("the views", () => {
     const content = () => readFileSync(join(user.cwd, "app.conf"), "utf8");
     await editByForm(page);
     await button(page, "Deny").click();
-    await sees(page, "Denied. Nothing was done.");
+    await sees(page, "Denied by user. Nothing was done.");
     await button(page, "Run").click();
     await button(page, "Approve").click();
     await page.getByRole("region", { name: "Result" }).waitFor();
@@ -160,17 +145,11 @@ describe.skipIf(lacksProgram("chromium"))("the views", () => {
 
     await button(page, "Undo").click();
     await button(page, "Approve").waitFor();
-    // Keeps the run from learning of the yes before the dialog is closed.
-    const reads = "**/api/approvals/*";
-    const pending = await (await page.waitForResponse(reads)).json();
-    await expect.poll(() => page.title(), SLOWLY).toMatch(/^\(1\)/);
-    await page.route(reads, (route) =>
-      route.request().method() === "GET" ? route.fulfill({ json: pending }) : route.continue(),
-    );
-    await button(page, "Approve").click();
-    await expect.poll(() => page.title(), SLOWLY).toMatch(/^Activity/);
+    await Promise.all([
+      page.waitForResponse((reply) => reply.request().method() === "POST"),
+      button(page, "Approve").click(),
+    ]);
     await page.keyboard.press("Escape");
-    await page.unroute(reads);
     await sees(page, /^Undone$/);
     expect(readFileSync(join(user.cwd, "app.conf"), "utf8")).toBe("port = 80\n");
   });
@@ -201,7 +180,7 @@ describe.skipIf(lacksProgram("chromium"))("the views", () => {
     expect(await shownWith("absent-229")).toEqual(newer);
   });
 
-  it("asks again if the file changes under a request, even where clients approve for themselves", async () => {
+  it("asks, and voids the request if the file changes under it, even where clients approve for themselves", async () => {
     const { page, user } = await openApp("Tools", {
       files: { "app.conf": "port = 80\n" },
       flags: ["--approval", "client"],
@@ -209,7 +188,8 @@ describe.skipIf(lacksProgram("chromium"))("the views", () => {
     await editByForm(page);
     await button(page, "Approve").waitFor();
     writeFileSync(join(user.cwd, "app.conf"), "listen = 80\n");
-    await button(page, "Approve").click();
+    await sees(page, /^Void$/);
+    await button(page, "Run").click();
     await sees(page, "+listen = 8080");
     expect(readFileSync(join(user.cwd, "app.conf"), "utf8")).toBe("listen = 80\n");
   });
@@ -221,7 +201,7 @@ describe.skipIf(lacksProgram("chromium"))("the views", () => {
       await page.getByRole("link", { name, exact: true }).click();
       await page.getByRole("form", { name }).waitFor();
       const fields = Object.keys(parameters.properties).filter((field) => field !== "confirmed");
-      expect(await page.locator(".field label").allInnerTexts()).toEqual(fields);
+      expect(await page.locator("form > .field > div > label").allInnerTexts()).toEqual(fields);
     }
     await page.getByRole("link", { name: "get_file_content" }).click();
     await page.getByLabel("path").fill("absent.txt");
@@ -271,7 +251,7 @@ describe.skipIf(lacksProgram("chromium"))("the views", () => {
     const landmarks = {
       Health: ".processes",
       Chat: ".composer",
-      Approvals: ".approval",
+      Approvals: ".operation",
       Activity: ".entry",
       Tools: "form",
     };

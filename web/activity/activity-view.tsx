@@ -1,137 +1,111 @@
 import "./activity.css";
 import { History } from "lucide-react";
-import { type ReactNode, useCallback, useState } from "react";
+import { Fragment, type ReactNode, useCallback, useEffect, useMemo } from "react";
+import { formatDay } from "../lib/format.ts";
+import { hrefOf, useRoute } from "../lib/route.ts";
 import { useResource } from "../lib/use-resource.ts";
+import { stageOf } from "../operations/use-operation.ts";
 import { useWorkspace } from "../shell/workspace.ts";
-import { useToolRun } from "../tools/use-tool-run.ts";
-import { Segments } from "../ui/controls.tsx";
 import { Page } from "../ui/elements.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
-import { loadChanges } from "./changes.ts";
-import { Entries } from "./entries.tsx";
-import { UndoDialog } from "./undo-dialog.tsx";
+import { EntryRow } from "./entry-row.tsx";
+import { Filters, hrefOfQuery } from "./filters.tsx";
+import { PAGE_ENTRIES, paramsOf, type Query, queryIn } from "./query.ts";
+import { type Entry, loadRecord, type RecordPage, rowsOf } from "./record.ts";
 
-const PAGE_ENTRIES = 200;
-
-const KINDS = {
-  All: {},
-  Changes: { changes: "true" },
-  Refused: { outcome: "refused" },
-  Failed: { outcome: "error" },
-};
-
-interface Query {
-  readonly kind: keyof typeof KINDS;
-  readonly tool: string;
-  /** Where each older page that has been opened begins. */
-  readonly pages: readonly string[];
+interface EntriesProps {
+  readonly page: RecordPage;
+  readonly query: Query;
+  onChange(): void;
 }
 
-/** Pages overlap by a millisecond, so that no entry of that millisecond falls between them. */
-function justAfter(time: string): string {
-  return new Date(Date.parse(time) + 1).toISOString();
-}
+/** The record, by day. What is still open comes first. */
+function Entries({ page: { open, settled, changes }, query, onChange }: EntriesProps): ReactNode {
+  const { info } = useWorkspace();
+  const rows = rowsOf([...open, ...settled], info.data?.caller);
+  const days = Map.groupBy(rows, ([entry]) => formatDay(entry.open ? Date.now() : entry.time));
+  const seen = new Map<string, number>();
+  // An operation keeps its row when it ends. Other entries have no id, and two may share a millisecond.
+  function keyOf({ time, operation = time }: Entry): string {
+    seen.set(operation, (seen.get(operation) ?? 0) + 1);
+    return `${operation} ${seen.get(operation)}`;
+  }
 
-function Filters({ query, onChange }: { query: Query; onChange(query: Query): void }): ReactNode {
-  const { tools } = useWorkspace();
-  return (
-    <div className="filters">
-      <Segments
-        label="Kind of entry"
-        choices={Object.keys(KINDS) as Query["kind"][]}
-        value={query.kind}
-        onChange={(kind) => onChange({ ...query, kind, pages: [] })}
-      />
-      <select
-        className="input"
-        aria-label="Tool"
-        value={query.tool}
-        onChange={(event) => onChange({ ...query, tool: event.target.value, pages: [] })}
-      >
-        <option value="">Every tool</option>
-        {tools.data?.map(({ name }) => (
-          <option key={name}>{name}</option>
+  if (rows.length === 0) {
+    return (
+      <div className="card">
+        {paramsOf(query).size > 0 ? (
+          <Empty icon={History} title="Nothing matches">
+            <a className="text-button" href={hrefOf("activity")}>
+              Show everything
+            </a>
+          </Empty>
+        ) : (
+          <Empty icon={History} title="Nothing has happened yet">
+            Calls appear here as they are made.
+          </Empty>
+        )}
+      </div>
+    );
+  }
+  return [...days].map(([day, rowsOfDay]) => (
+    <Fragment key={day}>
+      <h2 className="eyebrow">{day}</h2>
+      <ol className="card entries">
+        {rowsOfDay.map((row) => (
+          <EntryRow
+            key={keyOf(row.at(-1) ?? row[0])}
+            row={row}
+            change={changes.find(({ id }) => id === row[0].change)}
+            startsOpen={
+              row[0].open?.state === "running" || [row[0].operation, row[0].change].includes(query.search)
+            }
+            onChange={onChange}
+          />
         ))}
-      </select>
-    </div>
+      </ol>
+    </Fragment>
+  ));
+}
+
+function PageButton({ label, query }: { label: string; query: Query | undefined }): ReactNode {
+  function turn(): void {
+    if (!query) return;
+    location.assign(hrefOfQuery(query));
+    scrollTo(0, 0);
+  }
+  return (
+    <button type="button" className="button" aria-disabled={!query} onClick={turn}>
+      {label}
+    </button>
   );
 }
 
 export function ActivityView(): ReactNode {
-  const { server, tools } = useWorkspace();
-  const [query, setQuery] = useState<Query>({ kind: "All", tool: "", pages: [] });
-  const { kind, tool, pages } = query;
-  const before = pages.at(-1);
-  const load = useCallback(async () => {
-    const search = {
-      limit: String(PAGE_ENTRIES),
-      ...KINDS[kind],
-      ...(tool && { tool }),
-      ...(before && { before }),
-    };
-    const entries = await server.audit(search);
-    return { entries, changes: await loadChanges(server, entries) };
-  }, [server, kind, tool, before]);
+  const { server, operations } = useWorkspace();
+  const { params } = useRoute();
+  const query = useMemo(() => queryIn(new URLSearchParams(params)), [params]);
+  const load = useCallback(() => loadRecord(server, query), [server, query]);
   // A filter may have to read the whole record, so it is run less often.
-  const record = useResource(load, { everyMs: kind === "All" && !tool ? 2000 : 15_000 });
-  const undo = useToolRun();
-  const [isUndoing, setUndoing] = useState(false);
-  const canUndo = tools.data?.some(({ name }) => name === "undo_change");
-  const oldest = record.data?.entries[PAGE_ENTRIES - 1];
-
-  function startUndo(args: object): void {
-    setUndoing(true);
-    void undo.start("undo_change", args).then(record.reload);
-  }
-
-  function turnTo(opened: readonly string[]): void {
-    setQuery({ ...query, pages: opened });
-    scrollTo(0, 0);
-  }
+  const record = useResource(load, { everyMs: params ? 15_000 : 2000 });
+  const stages = operations.data?.map((operation) => operation.id + stageOf(operation)).join();
+  // biome-ignore lint/correctness/useExhaustiveDependencies: an operation that moves on changes the record
+  useEffect(record.reload, [stages]);
+  const oldest = record.data?.settled.slice(PAGE_ENTRIES - 1).at(-1);
+  const newer = query.pages.length > 0 ? { ...query, pages: query.pages.slice(0, -1) } : undefined;
 
   return (
-    <Page
-      title="Activity"
-      lead="Every call, refusal and decision, from every client. File changes can be undone."
-    >
-      <Filters query={query} onChange={setQuery} />
+    <Page title="Activity" lead="What every client has read, asked for and changed, and how it ended.">
+      <Filters query={query} />
       <Loaded resource={record}>
-        {({ entries, changes }) =>
-          entries.length > 0 ? (
-            <Entries entries={entries} changes={changes} onUndo={canUndo ? startUndo : undefined} />
-          ) : (
-            <div className="card">
-              <Empty
-                icon={History}
-                title={kind === "All" && !tool ? "Nothing has happened yet" : "Nothing matches"}
-              >
-                Calls appear here as they are made.
-              </Empty>
-            </div>
-          )
-        }
+        {(page) => <Entries page={page} query={query} onChange={record.reload} />}
       </Loaded>
-      {(before || oldest) && (
+      {(newer || oldest) && (
         <div className="filters">
-          <button
-            type="button"
-            className="button"
-            disabled={!before}
-            onClick={() => turnTo(pages.slice(0, -1))}
-          >
-            Newer
-          </button>
-          <button
-            type="button"
-            className="button"
-            disabled={!oldest}
-            onClick={() => oldest && turnTo([...pages, justAfter(oldest.time)])}
-          >
-            Older
-          </button>
+          <PageButton label="Newer" query={newer} />
+          <PageButton label="Older" query={oldest && { ...query, pages: [...query.pages, oldest.time] }} />
         </div>
       )}
-      {isUndoing && <UndoDialog run={undo} onClose={() => setUndoing(false)} />}
     </Page>
   );
 }

@@ -1,12 +1,19 @@
 import { ChevronRight, Undo2 } from "lucide-react";
-import { type ReactNode, useState } from "react";
-import type { AuditEntry, AuditOutcome } from "../../src/core/audit-entry.ts";
+import { type ReactNode, useEffect, useRef, useState } from "react";
+import type { AuditOutcome } from "../../src/core/audit-entry.ts";
 import { counted, formatArguments, formatClock, visible } from "../lib/format.ts";
+import { isNotFound } from "../lib/http.ts";
+import { OperationCard } from "../operations/card.tsx";
+import { statusOf, useOperation } from "../operations/use-operation.ts";
+import { useWorkspace } from "../shell/workspace.ts";
 import { Badge, Output, type Tone } from "../ui/elements.tsx";
-import type { Row } from "./rows.ts";
+import { Loaded } from "../ui/states.tsx";
+import type { Change, Entry, Row } from "./record.ts";
+import { UndoDialog } from "./undo-dialog.tsx";
 
 const OUTCOMES: Record<AuditOutcome, [Tone, string]> = {
   success: ["plain", "Read"],
+  failed: ["bad", "Failed"],
   error: ["warn", "Failed"],
   refused: ["bad", "Refused"],
   approval_required: ["accent", "Asked"],
@@ -14,24 +21,26 @@ const OUTCOMES: Record<AuditOutcome, [Tone, string]> = {
   denied: ["bad", "Denied"],
   declined: ["bad", "Declined"],
   withdrawn: ["plain", "Withdrawn"],
-  started: ["warn", "Started"],
-  failed: ["warn", "Failed"],
   lapsed: ["plain", "Lapsed"],
   void: ["plain", "Void"],
+  started: ["warn", "Started"],
   stopped: ["warn", "Stopped"],
-  kept: ["accent", "Kept"],
+  kept: ["good", "Kept"],
   planned: ["plain", "Planned"],
 };
 
 /** Only a change has a title among the calls that succeeded. */
-function outcomeOf({ outcome, message }: AuditEntry): [Tone, string] {
+function outcomeOf({ open, outcome, message }: Entry): [Tone, string] {
+  if (open) return statusOf(open);
   return outcome === "success" && message ? ["good", "Done"] : (OUTCOMES[outcome] ?? ["plain", outcome]);
 }
 
-/** A command's title tells only where it runs, so the command itself comes first. */
-function detailOf({ message, arguments: args }: AuditEntry): string {
-  if (!message) return formatArguments(args);
-  return visible(typeof args?.command === "string" ? `${args.command} · ${message}` : message);
+/** A command's title tells only where it runs, so the command itself takes its place. */
+function detailOf({ message, failure, code, arguments: args }: Entry): string {
+  const command = typeof args?.command === "string" && formatArguments({ command: args.command });
+  if (!command && !message) return formatArguments(args);
+  const host = command && args?.host && `On ${args.host}`;
+  return visible([host, command, (!command || code) && message, failure].filter(Boolean).join(" · "));
 }
 
 function Subject({ row }: { row: Row }): ReactNode {
@@ -49,39 +58,72 @@ function Subject({ row }: { row: Row }): ReactNode {
   );
 }
 
-interface EntryRowProps {
-  readonly row: Row;
-  readonly isUndone: boolean;
-  onUndo?(): void;
+/** An operation's card for as long as the server keeps it, and otherwise the audit record's own lines. */
+function Contents({ row }: { row: Row }): ReactNode {
+  const [{ operation: id }] = row;
+  const operation = useOperation(id);
+  if (id && !isNotFound(operation.error))
+    return <Loaded resource={operation}>{(data) => <OperationCard operation={data} isWhole />}</Loaded>;
+  return (
+    <>
+      {id && <p className="entry-note faint">Its diff and output are not kept. The audit record has this:</p>}
+      <Output text={row.map((each) => JSON.stringify(each, null, row.length > 1 ? 0 : 2)).join("\n")} />
+    </>
+  );
 }
 
-export function EntryRow({ row, isUndone, onUndo }: EntryRowProps): ReactNode {
-  const [isOpen, setOpen] = useState(false);
+interface EntryRowProps {
+  readonly row: Row;
+  /** What it changed, if that can still be looked up. */
+  readonly change?: Change;
+  readonly startsOpen: boolean;
+  /** Told when an undo may have changed the record. */
+  onChange(): void;
+}
+
+export function EntryRow({ row, change, startsOpen, onChange }: EntryRowProps): ReactNode {
+  const { tools } = useWorkspace();
+  const [isOpen, setOpen] = useState(startsOpen);
+  const [isUndoing, setUndoing] = useState(false);
+  const summary = useRef<HTMLElement>(null);
   const [entry] = row;
   const [tone, label] = outcomeOf(entry);
-  const indent = row.length > 1 ? 0 : 2;
+  const canUndo = change && !change.undoneBy && tools.data?.some(({ name }) => name === "undo_change");
+  useEffect(() => void (startsOpen && setOpen(true)), [startsOpen]);
+
+  function closeUndo(): void {
+    setUndoing(false);
+    onChange();
+    // The Undo button, to which the browser would hand the focus back, may be gone.
+    summary.current?.focus();
+  }
+
   return (
     <li className="entry">
-      <details onToggle={(event) => setOpen(event.currentTarget.open)}>
-        <summary>
+      <details
+        open={isOpen}
+        onToggle={({ target, currentTarget }) => target === currentTarget && setOpen(currentTarget.open)}
+      >
+        <summary ref={summary}>
           <time className="faint" dateTime={entry.time}>
             {formatClock(entry.time)}
           </time>
           <Badge tone={tone}>{label}</Badge>
           <Subject row={row} />
-          <span className="entry-caller faint clipped">{visible(entry.caller)}</span>
+          <span className="entry-caller faint clipped">{visible(entry.askedBy ?? entry.caller)}</span>
           <ChevronRight className="chevron" />
         </summary>
-        {isOpen && <Output text={row.map((each) => JSON.stringify(each, null, indent)).join("\n")} />}
+        {isOpen && <Contents row={row} />}
       </details>
       <div className="entry-action">
-        {isUndone && <Badge>Undone</Badge>}
-        {onUndo && (
-          <button type="button" className="button small" onClick={onUndo}>
+        {change?.undoneBy && <Badge>Undone</Badge>}
+        {canUndo && (
+          <button type="button" className="button small" onClick={() => setUndoing(true)}>
             <Undo2 /> Undo
           </button>
         )}
       </div>
+      {isUndoing && change && <UndoDialog id={change.id} host={entry.arguments?.host} onClose={closeUndo} />}
     </li>
   );
 }

@@ -1,9 +1,10 @@
 import { Ban, Check, ChevronRight, Hourglass, Lightbulb, Square, X } from "lucide-react";
-import { type ReactNode, useEffect } from "react";
+import type { ReactNode } from "react";
 import type { ToolPart, ToolStatus } from "../../src/agent/conversation.ts";
-import { ApprovalCard } from "../approvals/approval-card.tsx";
 import { formatArguments, visible } from "../lib/format.ts";
-import { useWorkspace } from "../shell/workspace.ts";
+import { isNotFound } from "../lib/http.ts";
+import { OperationCard } from "../operations/card.tsx";
+import { useOperation } from "../operations/use-operation.ts";
 import { Badge, Output, type Tone } from "../ui/elements.tsx";
 import { Spinner } from "../ui/states.tsx";
 
@@ -17,41 +18,32 @@ const STATUSES: Record<ToolStatus, { icon: ReactNode; tone: Tone; label?: string
   stopped: { icon: <Square />, tone: "plain", label: "Stopped" },
 };
 
-/** The card shows the server's record of the request, never the transcript's. */
-function WaitingCard({ id }: { id?: string }): ReactNode {
-  const { data, reload } = useWorkspace().waiting;
-  useEffect(reload, [reload]);
-  const request = data?.find((waiting) => waiting.id === id);
-  return request && <ApprovalCard key={id} request={request} />;
-}
-
+/** A step that asked for a change is told by the server's record of that, never by the transcript. */
 export function ToolStep({ part }: { part: ToolPart }): ReactNode {
+  const { data: operation, error } = useOperation(part.approval?.id);
+  if (operation) return <OperationCard operation={operation} />;
   const { icon, tone, label } = STATUSES[part.status];
   const args = Object.entries(part.args).map(
     ([name, value]) => `${name}: ${typeof value === "string" ? value : JSON.stringify(value)}`,
   );
-  // Whoever approved a command wants to see what it printed.
-  const startsOpen = part.status === "done" && part.approval !== undefined && "command" in part.args;
+  // Once the server has let the operation go, the transcript alone has what the command printed.
+  const startsOpen = isNotFound(error) && "command" in part.args;
   return (
-    <>
-      <details className="step" data-status={part.status} open={startsOpen}>
-        <summary>
-          <span className="step-icon" data-tone={tone}>
-            {icon}
-          </span>
-          <code className="clipped">{visible(part.name)}</code>
-          <code className="step-detail clipped">
-            {part.status === "running" && part.progress ? visible(part.progress) : formatArguments(part.args)}
-          </code>
-          {label && <Badge tone={tone}>{label}</Badge>}
-          {part.status === "done" && part.approval && <Badge tone="good">Approved</Badge>}
-          <ChevronRight className="chevron" />
-        </summary>
-        {args.length > 0 && <Output text={args.join("\n")} />}
-        {part.output !== undefined && <Output text={part.output} />}
-      </details>
-      {part.status === "waiting" && <WaitingCard id={part.approval?.id} />}
-    </>
+    <details className="step" data-status={part.status} open={startsOpen}>
+      <summary>
+        <span className="step-icon" data-tone={tone}>
+          {icon}
+        </span>
+        <code className="clipped">{visible(part.name)}</code>
+        <code className="step-detail clipped">
+          {part.status === "running" && part.progress ? visible(part.progress) : formatArguments(part.args)}
+        </code>
+        {label && <Badge tone={tone}>{label}</Badge>}
+        <ChevronRight className="chevron" />
+      </summary>
+      {args.length > 0 && <Output text={args.join("\n")} />}
+      {part.output !== undefined && <Output text={part.output} />}
+    </details>
   );
 }
 

@@ -2,6 +2,7 @@ import { ChevronRight, CircleCheck, OctagonAlert, TriangleAlert } from "lucide-r
 import { type ReactNode, useState } from "react";
 import type { Finding, Overview } from "../../src/diagnosis/report.ts";
 import { counted, formatArguments, visible } from "../lib/format.ts";
+import { FollowedCard } from "../operations/card.tsx";
 import { useWorkspace } from "../shell/workspace.ts";
 import { useToolRun } from "../tools/use-tool-run.ts";
 import { Badge, Output, type Tone } from "../ui/elements.tsx";
@@ -9,7 +10,7 @@ import { Problem, Spinner } from "../ui/states.tsx";
 import { AskButton } from "./ask-button.tsx";
 
 function FindingRow({ finding: { severity, title, evidence, next } }: { finding: Finding }): ReactNode {
-  const { state, isBusy, start } = useToolRun();
+  const { state, start } = useToolRun();
   const { remote } = useWorkspace().host;
   const [isOpen, setOpen] = useState(false);
   const Icon = severity === "critical" ? OctagonAlert : TriangleAlert;
@@ -36,11 +37,12 @@ function FindingRow({ finding: { severity, title, evidence, next } }: { finding:
           title={`${next.tool} ${formatArguments(next.arguments)}`}
           onClick={toggle}
         >
-          Look closer {isBusy ? <Spinner /> : <ChevronRight className="chevron" />}
+          Look closer {state.phase === "running" ? <Spinner /> : <ChevronRight className="chevron" />}
         </button>
         <AskButton report={title} />
       </div>
       {isOpen && state.phase === "done" && <Output text={state.reply.data} />}
+      {isOpen && state.phase === "asked" && <FollowedCard key={state.id} id={state.id} />}
       {isOpen && state.phase === "failed" && <Problem message={state.message} />}
     </li>
   );

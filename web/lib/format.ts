@@ -17,6 +17,11 @@ export function formatSpan(seconds: number): string {
   return Math.floor(seconds / size).toLocaleString("en", { style: "unit", unit, unitDisplay: "long" });
 }
 
+/** `95` → `1:35`. */
+export function formatCountdown(seconds: number): string {
+  return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
+}
+
 export function formatClock(moment: string | number): string {
   return new Date(moment).toLocaleTimeString(undefined, { timeStyle: "medium", hourCycle: "h23" });
 }
@@ -31,7 +36,9 @@ export function formatDay(moment: string | number): string {
 export function formatArguments(args: unknown): string {
   const entries = Object.entries(args ?? {}).filter(([name]) => name !== "confirmed");
   const shown = entries.map(([name, value]) => {
-    const text = (typeof value === "string" ? value : JSON.stringify(value)).slice(0, 200);
+    // Quotes and escapes show the blanks and line ends that would otherwise go unseen.
+    const isPlain = typeof value === "string" && !/^\s|\s$|[^\S ]/.test(value);
+    const text = (isPlain ? value : JSON.stringify(value)).slice(0, 200);
     return entries.length === 1 && typeof value === "string" ? text : `${name}=${text}`;
   });
   return visible(shown.join("  "));

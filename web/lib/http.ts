@@ -15,6 +15,8 @@ export interface Sending {
 }
 
 export interface Http {
+  /** The time on the server's clock. A countdown must not depend on the browser's being right. */
+  now(): number;
   json<T>(path: string, sending?: Sending): Promise<T>;
   /** A reply of JSON Lines, as they arrive. */
   stream<T>(path: string, sending?: Sending): AsyncGenerator<T>;
@@ -22,6 +24,8 @@ export interface Http {
 
 /** Requests to the web door. Paths are relative to its `ui/`, so that it may be mounted anywhere. */
 export function createHttp(session?: string, onSessionEnded?: () => void): Http {
+  let skewMs = 0;
+
   async function send(
     path: string,
     { body, signal, method = body && "POST" }: Sending = {},
@@ -34,6 +38,9 @@ export function createHttp(session?: string, onSessionEnded?: () => void): Http 
         throw new RequestError(0, "hostlamp does not answer. Check that it is still running.");
       },
     );
+    // The header has whole seconds, so a small difference tells nothing.
+    const seenMs = Date.parse(reply.headers.get("Date") ?? "") + 500 - Date.now();
+    if (Math.abs(seenMs - skewMs) > 2000) skewMs = seenMs;
     if (reply.ok) return reply;
     if (reply.status === 401) onSessionEnded?.();
     // A proxy's error page is not JSON.
@@ -42,6 +49,7 @@ export function createHttp(session?: string, onSessionEnded?: () => void): Http 
   }
 
   return {
+    now: () => Date.now() + skewMs,
     json: async (path, sending) => (await send(path, sending)).json(),
     async *stream(path, sending) {
       const reader = (await send(path, sending)).body?.pipeThrough(new TextDecoderStream()).getReader();

@@ -1,5 +1,5 @@
 import type { AuditEntry } from "../../src/core/audit-entry.ts";
-import type { ApprovalRequest } from "../../src/core/operation.ts";
+import type { Operation, OperationDetail, OutputPage } from "../../src/core/operation.ts";
 import type { ChangeSummary } from "../../src/files/changes/changes.ts";
 import type { ObjectSchema } from "../../src/gateway/listed-tool.ts";
 import type { ServerInfo } from "../../src/gateway/server-info.ts";
@@ -25,18 +25,27 @@ export type ToolReply<Result = unknown> =
   | ToolSuccess<Result>
   | { readonly status: "approval_required"; readonly id: string; readonly message: string };
 
+/** The person's word on an operation. */
+export interface Order {
+  readonly order: "approve" | "deny" | "withdraw" | "stop" | "keep";
+  readonly unconfined?: true;
+}
+
 export interface Server {
+  /** The time on the server's clock. */
+  now(): number;
   tools(): Promise<ToolListing[]>;
   /** Every tool call of the app goes through here. */
   call<Result>(tool: string, args?: object, signal?: AbortSignal): Promise<ToolReply<Result>>;
-  waitingApprovals(): Promise<ApprovalRequest[]>;
-  approval(id: string): Promise<ApprovalRequest>;
-  decide(id: string, decision: "approve" | "deny"): Promise<ApprovalRequest>;
-  /** Takes a request back, with no decision. */
-  withdraw(id: string): Promise<unknown>;
+  /** Those that are open or have just ended, oldest first. */
+  operations(): Promise<Operation[]>;
+  operation(id: string): Promise<OperationDetail>;
+  output(id: string, offset: number): Promise<OutputPage>;
+  order(id: string, order: Order): Promise<Operation>;
   info(): Promise<Info>;
   vitals(): Promise<Vitals>;
   audit(query: Record<string, string>): Promise<AuditEntry[]>;
+  callers(): Promise<string[]>;
   changes(): Promise<ChangeSummary[]>;
 }
 
@@ -48,13 +57,15 @@ export function createServer(http: Http): Server {
     tools: () => list("tools", "tools"),
     call: (tool, body = {}, signal) =>
       http.json(`server/tools/${encodeURIComponent(tool)}`, { body, signal }),
-    waitingApprovals: () => list("api/approvals", "approvals"),
-    approval: (id) => http.json(`server/api/approvals/${id}`),
-    decide: (id, decision) => http.json(`server/api/approvals/${id}`, { body: { decision } }),
-    withdraw: (id) => http.json(`server/api/approvals/${id}`, { method: "DELETE" }),
+    now: http.now,
+    operations: () => list("api/operations", "operations"),
+    operation: (id) => http.json(`server/api/operations/${id}`),
+    output: (id, offset) => http.json(`server/api/operations/${id}/output?offset=${offset}`),
+    order: (id, body) => http.json(`server/api/operations/${id}`, { body }),
     info: () => http.json("server/api/info"),
     vitals: () => http.json("server/api/vitals"),
     audit: (query) => list(`api/audit?${new URLSearchParams(query)}`, "entries"),
+    callers: () => list("api/audit/callers", "callers"),
     changes: () => list("api/changes", "changes"),
   };
 }

@@ -1,13 +1,15 @@
 import { Gauge, History, MessageCircle, Network, ShieldCheck, WifiOff, Wrench } from "lucide-react";
 import { lazy, type ReactNode, Suspense, useEffect, useRef, useState } from "react";
+import { awaitsKeep } from "../../src/core/operation.ts";
 import { ActivityView } from "../activity/activity-view.tsx";
-import { ApprovalsView } from "../approvals/approvals-view.tsx";
 import { ChatList } from "../chat/chat-list.tsx";
 import { HealthView } from "../health/health-view.tsx";
 import { useSamples } from "../health/samples.ts";
 import { HostsView } from "../hosts/hosts-view.tsx";
 import type { Http } from "../lib/http.ts";
 import { hrefOf, useRoute } from "../lib/route.ts";
+import { ApprovalsView } from "../operations/approvals-view.tsx";
+import { KeepBar } from "../operations/orders.tsx";
 import { ToolsView } from "../tools/tools-view.tsx";
 import { CrashBarrier, Problem, Skeleton } from "../ui/states.tsx";
 import { Account, HostPicker } from "./account.tsx";
@@ -42,9 +44,11 @@ export function Shell({ http, onSignedOut }: { http: Http; onSignedOut(reason?: 
   // Sampled in every view, so that the charts have no hole on return.
   const samples = useSamples(workspace.server);
   const main = useRef<HTMLElement>(null);
-  const { waiting, info, host } = workspace;
+  const { operations, info, host } = workspace;
   const offered = VIEWS.filter(({ name }) => name !== "hosts" || info.data?.hosts.length);
-  const waitingCount = waiting.data?.length ?? 0;
+  const waitingCount = operations.data?.filter(({ state }) => state === "requested").length ?? 0;
+  const unkept = operations.data?.filter(awaitsKeep) ?? [];
+  const callToAct = unkept.length > 0 ? "Keep the change? " : waitingCount > 0 ? `(${waitingCount}) ` : "";
 
   const [lastChat, setLastChat] = useState<string>();
   const chatToResume = workspace.chats.data?.find(({ id }) => id === lastChat)?.id;
@@ -63,7 +67,7 @@ export function Shell({ http, onSignedOut }: { http: Http; onSignedOut(reason?: 
 
   return (
     <WorkspaceContext value={workspace}>
-      <title>{`${waitingCount > 0 ? `(${waitingCount}) ` : ""}${current.label} · ${host.label ?? "hostlamp"}`}</title>
+      <title>{`${callToAct}${current.label} · ${host.label ?? "hostlamp"}`}</title>
       <button type="button" className="button skip" onClick={() => main.current?.focus()}>
         Skip to the content
       </button>
@@ -91,11 +95,16 @@ export function Shell({ http, onSignedOut }: { http: Http; onSignedOut(reason?: 
           <Account onSignOut={signOut} />
         </header>
         <main ref={main} tabIndex={-1}>
-          {waiting.error && (
-            <p className="offline" role="alert">
-              <WifiOff /> {waiting.error.message}
-            </p>
-          )}
+          <div className="banners">
+            {operations.error && (
+              <p className="offline" role="alert">
+                <WifiOff /> {operations.error.message}
+              </p>
+            )}
+            {unkept.map((operation) => (
+              <KeepBar key={operation.id} operation={operation} />
+            ))}
+          </div>
           <CrashBarrier key={current.name} fallback={viewFailure}>
             <Suspense fallback={<Skeleton />}>
               {current.name === "health" && <HealthView samples={samples} />}
@@ -111,6 +120,11 @@ export function Shell({ http, onSignedOut }: { http: Http; onSignedOut(reason?: 
       <p className="unseen" role="status">
         {waitingCount > 0 && `Waiting for your approval: ${waitingCount}`}
       </p>
+      {unkept.length > 0 && (
+        <p className="unseen" role="alert">
+          A change is taken back unless you keep it. Keep is at the top of the page.
+        </p>
+      )}
     </WorkspaceContext>
   );
 }

@@ -1,6 +1,6 @@
 import { createContext, useContext, useMemo, useState } from "react";
 import type { ConversationSummary } from "../../src/agent/conversation.ts";
-import type { ApprovalRequest } from "../../src/core/operation.ts";
+import type { Operation } from "../../src/core/operation.ts";
 import { type ChatApi, createChatApi } from "../chat/chat-api.ts";
 import { type ModelChoice, useModel } from "../chat/use-model.ts";
 import { type HostChoice, useHost } from "../hosts/use-host.ts";
@@ -15,7 +15,7 @@ export interface Workspace {
   readonly chatApi: ChatApi;
   readonly info: Resource<Info>;
   readonly tools: Resource<ToolListing[]>;
-  readonly waiting: Resource<ApprovalRequest[]>;
+  readonly operations: Resource<Operation[]>;
   readonly chats: Resource<ConversationSummary[]>;
   readonly model: ModelChoice;
   readonly host: HostChoice;
@@ -51,7 +51,7 @@ export function useNewWorkspace(http: Http, isChatting: boolean): Workspace {
     host: useHost(info.data),
     tools: useResource(server.tools, SERVER_FACTS),
     // A hidden tab keeps looking, for the count in its title.
-    waiting: useResource(server.waitingApprovals, { everyMs: 1000, hiddenEveryMs: 5000 }),
+    operations: useResource(server.operations, { everyMs: 1000, hiddenEveryMs: 5000 }),
     async ask(question) {
       const { id } = await chatApi.start(question, model.chosen);
       chats.reload();

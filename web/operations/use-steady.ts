@@ -14,6 +14,12 @@ function placeOf(element: HTMLElement | null): string {
   return [left, top, pageHeight, document.hidden].join();
 }
 
+/** Where an element that sticks to the window is. What goes on in the page below it does not count. */
+function placeInWindow(element: HTMLElement | null): string {
+  const { left, top } = element?.getBoundingClientRect() ?? {};
+  return [left, top, document.hidden].join();
+}
+
 export interface Steadiness {
   readonly ref: RefObject<HTMLDivElement | null>;
   readonly isSteady: boolean;
@@ -22,13 +28,13 @@ export interface Steadiness {
 }
 
 /** Whether an element has stayed in one place long enough that a click on it was meant for it. */
-export function useSteady(): Steadiness {
+export function useSteady(isSticky = false): Steadiness {
   const ref = useRef<HTMLDivElement>(null);
   const last = useRef({ place: "", since: 0 });
   const [isSteady, setSteady] = useState(false);
 
   const [isSteadyNow] = useState(() => (): boolean => {
-    const place = placeOf(ref.current);
+    const place = (isSticky ? placeInWindow : placeOf)(ref.current);
     if (place !== last.current.place) last.current = { place, since: performance.now() };
     return !document.hidden && performance.now() - last.current.since >= STEADY_MS;
   });
