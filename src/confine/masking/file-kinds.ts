@@ -61,6 +61,7 @@ const TABLES: readonly (readonly [name: RegExp, row: RegExp])[] = [
   [/passw|secrets$|^users$|cred|auth/, /^[\w.@-]+:(?![\s/])(?:\{[\w.-]+\})?([^\s:]{3,})(?::.*)?$/dg],
 ];
 const LONE_SECRET_CHARS = 8192;
+const USER_NAME_CHARS = 40;
 
 /** A file that is one secret, perhaps below a user's name, as OpenVPN wants it. */
 function findLoneSecret(path: string, rows: readonly Row[]): Span[] {
@@ -77,13 +78,9 @@ function findLoneSecret(path: string, rows: readonly Row[]): Span[] {
   const stem = nameOf(path).replace(/\.txt$/, "");
   if (kindOfName(stem) === "harmless" && !/(?:file|db|database)$/.test(stem) && lookOf(value) !== "random")
     return [];
-  return rows
-    .filter(
-      (row) =>
-        row === last ||
-        (!/\s/.test(row.text.trim()) && row.text.length >= 16 && lookOf(row.text) === "random"),
-    )
-    .map(trimmedSpan);
+  const isUserName = (row: Row): boolean =>
+    row !== last && !/pass(?:word|phrase)|secret|token|key/.test(stem) && row.text.length < USER_NAME_CHARS;
+  return rows.filter((row) => !isUserName(row)).map(trimmedSpan);
 }
 
 /** The credentials that only the file's name gives away. */
