@@ -108,8 +108,8 @@ export function readValue(text: string, assignment: Assignment, file: FileKind):
   const inner = rest.slice(skipped);
   let length = closed ? (closed.exec(inner)?.[0].length ?? 0) : lengthOfBare(rest, assignment, file);
   // The quote closes a prompt, as in read -p "Password: " answer.
-  if (closed && /^(?:[\s,;)]|$)/.test(inner) && assignment.before.split(opening[0]).length % 2 === 0)
-    length = 0;
+  const quotesBefore = lineBefore(text, valueAt, NEAR_CHARS).split(opening?.[0] ?? '"').length - 1;
+  if (closed && /^(?:[\s,;)]|$)/.test(inner) && quotesBefore % 2 === 1) length = 0;
   const start = valueAt + skipped;
   const after = inner.slice(length + (opening?.[1] ?? opening?.[2] ?? "").length);
   return { start, end: start + length, text: inner.slice(0, length), isQuoted: Boolean(closed), after };

@@ -12,7 +12,9 @@ const MASKS = /(\[hostlamp:masked\])/dg;
  * Where the credentials in a text are, in order. `path` names the file that it is from, which can only add to them.
  * A mask that is there already counts as one, so that masking twice changes nothing more.
  */
-export function findCredentials(text: string, path?: string, findKnown?: KnownFinder): Span[] {
+export function findCredentials(original: string, path?: string, findKnown?: KnownFinder): Span[] {
+  // Of the same length, so that positions hold.
+  const text = original.replace(/\r(?!\n)/g, "\n").replaceAll("\u00a0", " ");
   const kind = kindOfFile(path, text);
   const spans = [
     ...findAssigned(text, "other"),
@@ -21,7 +23,7 @@ export function findCredentials(text: string, path?: string, findKnown?: KnownFi
     ...findShaped(text),
     ...findPrivateKeys(text),
     ...(path ? findByFileName(path, text) : []),
-    ...(findKnown?.(text) ?? []),
+    ...(findKnown?.(original) ?? []),
   ];
   if (!text.includes(MASK)) return merged(spans);
   const overlapsMask = ({ start, end }: Span): boolean =>

@@ -10,6 +10,8 @@ import { lookOf } from "./vocabulary.ts";
 
 export const MASK_MARGIN_BYTES = MASKING_LIMITS.marginBytes;
 
+type Arguments = Readonly<Record<string, unknown>>;
+
 /** Hides credentials, by their form and by what was learned from the host's files. `path` is the file that a text is from. */
 export interface Masker {
   readonly known: readonly KnownValue[];
@@ -28,11 +30,11 @@ export interface Masker {
 export interface Masking {
   /**
    * A masker that knows the credential files as they are now. With a call's arguments it also knows the files that
-   * their `command` names, and it leaves alone what the caller sent: blanking that would confirm a guess.
+   * their commands name, and it leaves alone what the caller sent: blanking that would confirm a guess.
    */
-  forCall(args?: Readonly<Record<string, unknown>>): Promise<Masker>;
+  forCall(args?: Arguments): Promise<Masker>;
   /** Like `forCall`, but at once where nothing in the text looks like a learned value. The first walk can take a second. */
-  forText(text: string, args?: Readonly<Record<string, unknown>>): Promise<Masker>;
+  forText(text: string, args?: Arguments): Promise<Masker>;
 }
 
 /** Hides the credentials that their form gives away, with nothing learned. */
@@ -103,6 +105,14 @@ export function createMasker(known: readonly KnownValue[] = []): Masker {
   };
 }
 
+/** The shell lines in a call's arguments: its own, or those of its steps. */
+function commandsIn(args: Arguments): { command: string; cwd: string | undefined }[] {
+  const steps: Arguments[] = Array.isArray(args.steps) ? args.steps.filter(Boolean) : [];
+  return [args, ...steps].flatMap(({ command, cwd }) =>
+    typeof command === "string" ? { command, cwd: typeof cwd === "string" ? cwd : undefined } : [],
+  );
+}
+
 export function createMasking(config: Config, boundary: Boundary): Masking {
   const credentialFiles = boundary.findFiles(isCredentialFile);
   const loadLearner = once(async () =>
@@ -110,15 +120,13 @@ export function createMasking(config: Config, boundary: Boundary): Masking {
   );
   let general = createMasker();
 
-  async function forCall(args: Readonly<Record<string, unknown>> = {}): Promise<Masker> {
+  async function forCall(args: Arguments = {}): Promise<Masker> {
     const learner = await loadLearner();
-    const { command, cwd } = args;
-    const [known, named] = await Promise.all([
+    const [known, ...byCommand] = await Promise.all([
       learner.fromHost(),
-      typeof command === "string"
-        ? learner.fromCommand(command, typeof cwd === "string" ? cwd : undefined)
-        : [],
+      ...commandsIn(args).map(({ command, cwd }) => learner.fromCommand(command, cwd)),
     ]);
+    const named = byCommand.flat();
     if (known !== general.known) general = createMasker(known);
     const sent = JSON.stringify(args);
     if (named.length === 0 && general.find(sent).length === 0) return general;
