@@ -7,10 +7,10 @@ import type { Files } from "../files/files.ts";
 import { isDockerClosed } from "../host/containers/engines.ts";
 import type { Host } from "../host/host.ts";
 import { userName } from "../host/users.ts";
-import { closedJournal } from "../logs/closed-journal.ts";
 import { PRIORITY } from "../logs/entry.ts";
 import type { JournalEntry } from "../logs/format/journal-entry.ts";
 import {
+  closedJournal,
   JOURNAL_DENIED,
   type JournalFilter,
   journalAccess,

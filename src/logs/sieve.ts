@@ -3,7 +3,7 @@ import { LOG_LIMITS } from "../core/limits/logs.ts";
 import { MASK } from "../core/text.ts";
 import type { Collector } from "./collector.ts";
 import { detached, type LogEntry, PRIORITY } from "./entry.ts";
-import { signsOfPriority } from "./format/signs.ts";
+import { signsOfPriority } from "./format/levels.ts";
 import { abridge, continues, isTraceLine } from "./format/traces.ts";
 import { compileMatch, type Matcher } from "./match.ts";
 import type { Question } from "./question.ts";
@@ -51,7 +51,7 @@ export class Sieve {
     return this.#matcher.test(shown);
   }
 
-  /** What is cut is masked first. The rest is masked once it is known to be returned. */
+  /** Masks before cutting, since half a credential is not recognised. Uncut text is masked by whoever returns it. */
   #abridged(): string {
     const { entryChars } = LOG_LIMITS;
     if (this.#text.length <= entryChars) return this.#text;

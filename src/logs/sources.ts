@@ -3,9 +3,9 @@ import { isDeadMount } from "../confine/mounts.ts";
 import { UserError } from "../core/errors.ts";
 import { LOG_LIMITS } from "../core/limits/logs.ts";
 import { oneLine } from "../core/text.ts";
-import { closedJournal } from "./closed-journal.ts";
 import { queryFile } from "./file/query.ts";
 import {
+  closedJournal,
   JOURNAL_DENIED,
   type JournalFilter,
   knownAccess,

@@ -1,6 +1,6 @@
 import { parentPort, workerData } from "node:worker_threads";
+import type { WorkerJob, WorkerMessage } from "./query.ts";
 import { scanFiles } from "./scan.ts";
-import type { WorkerJob, WorkerMessage } from "./worker.ts";
 
 const PROGRESS_EVERY_MS = 200;
 

@@ -53,7 +53,7 @@ async function readStretch(stretch: Stretch, reader: LineReader, reading: Readin
   const onCut = (): void =>
     reading.note(`only the first ${bytes(LOG_LIMITS.lineBytes)} of longer lines were read.`);
   const { file, range } = stretch;
-  // A search cuts into the first line, which is the first block, and into the last.
+  // A range found by bisecting begins and ends within a line. The first block is that first, partial line.
   let isPartial = range.start > 0;
   const isUnfinished = range.end < file.size;
   reader.isMidway = isPartial;

@@ -1,5 +1,49 @@
-import { fingerprint } from "../grouping/fingerprint.ts";
-import { type Field, type FieldKind, fieldsFrom } from "./header-fields.ts";
+import { LOG_LIMITS } from "../../core/limits/logs.ts";
+import { detached, type LogEntry } from "../entry.ts";
+import { fingerprint } from "../grouping/tokens.ts";
+import { priorityOf } from "./levels.ts";
+
+/** `ending` closes the name of a program or component: `sshd[1]:`, or a lone dash. */
+type FieldKind = "level" | "bracket" | "ending" | "number" | "word";
+
+interface Field {
+  readonly kind: FieldKind;
+  readonly text: string;
+  readonly end: number;
+}
+
+/** Square brackets, nested up to three deep. */
+const BRACKETED = String.raw`\[(?:[^[\]]|\[(?:[^[\]]|\[[^[\]]{0,99}\]){0,199}\]){0,299}\]`;
+const SEPARATORS = String.raw`(?:[\s|;,\]]|:(?=\w))*`;
+const ENCLOSED = String.raw`(?:${BRACKETED}|<\w{1,12}>|\([^()]{0,99}\))(?::(?= |$))?`;
+/** A word that could be a level. Its colon is taken too, unless it begins `::` or `://`. */
+const SHORT_WORD = String.raw`([A-Za-z]{3,11})(?::(?![:/])|(?=[\s|;,]))`;
+const ANY_OTHER = String.raw`(?:[^\s|;[]|${BRACKETED}|\[)+`;
+const FIELD = new RegExp(`${SEPARATORS}(?:(${ENCLOSED})|${SHORT_WORD}|(${ANY_OTHER}))`, "y");
+
+function nextField(line: string, from: number): Field | undefined {
+  FIELD.lastIndex = from;
+  const [whole, bracketed, word, other] = FIELD.exec(line) ?? [];
+  if (!whole) return undefined;
+  const text = bracketed ?? word ?? other ?? "";
+  const end = from + whole.length;
+  const name = bracketed?.replace(/\W/g, "") ?? word;
+  if (name && name.length > 1 && priorityOf(name) !== undefined) return { kind: "level", text, end };
+
+  if (whole.endsWith(":") || /^-+$/.test(text)) return { kind: "ending", text, end };
+  if (bracketed) return { kind: "bracket", text, end };
+  // A bar or a tab after a field sets it apart as clearly as brackets do.
+  if (/^ *[|\t]/.test(line.slice(end, end + 20))) return { kind: "bracket", text, end };
+  return { kind: /\d/.test(text) ? "number" : "word", text, end };
+}
+
+function fieldsFrom(line: string, from: number, most: number): Field[] {
+  const fields: Field[] = [];
+  for (let field = nextField(line, from); field; field = nextField(line, field.end)) {
+    if (fields.push(field) === most) break;
+  }
+  return fields;
+}
 
 /** One part of a header: `gap` fields of any kind, and then one of this kind. */
 export interface HeaderStep {
@@ -10,7 +54,7 @@ export interface HeaderStep {
 /** How many fields ahead a step looks, since names may hold blanks and fields may be missing. */
 const REACH = 4;
 const MOST_STEPS = 12;
-/** With fewer different lines, what they have in common may well be their message. */
+/** With fewer different lines than this, a part that they share may be message and not header. */
 const ENOUGH_SHAPES = 8;
 
 /** The fields that a step covers in one line. */
@@ -49,7 +93,10 @@ function isNamed({ text }: Field): boolean {
   return /^[a-z/]|^\([\w.-]+\)$/i.test(text);
 }
 
-/** The widest gap that may come before a field of this kind, or -1 if none may come. The header is surely over soon after its level or name. */
+/**
+ * How many unknown fields may come before a field of this kind, or -1 if that kind cannot come next.
+ * Few are allowed after the level or the program's name, since the message usually begins there.
+ */
 function widestGap(
   kind: FieldKind,
   steps: readonly HeaderStep[],
@@ -68,8 +115,8 @@ function widestGap(
 }
 
 /**
- * Learns a log's header from sample lines, each from where its timestamp ends. A header is what nearly all
- * different lines have in the same place: messages of many statements agree on no such structure.
+ * Learns a log's header from sample lines, each from where its timestamp ends. The header is the run of
+ * fields that nearly all different lines have in the same places, which their messages would not.
  */
 export function learnHeader(samples: readonly string[], isStamped: boolean): HeaderStep[] {
   const distinct = new Map(samples.map((line) => [fingerprint(line.slice(0, 200)), line]));
@@ -96,4 +143,27 @@ export function learnHeader(samples: readonly string[], isStamped: boolean): Hea
     rests = rests.map((rest) => rest.slice(take(step, rest, 0).at(-1)?.end ?? 0));
   }
   return steps;
+}
+
+type Parts = Pick<LogEntry, "source" | "message" | "print">;
+
+const REMEMBERED = 5000;
+
+/**
+ * Splits lines into their writer and message, for grouping. A line that differs from an earlier one only in
+ * numbers gets that one's parts, which belong to the same group and save the splitting.
+ */
+export function messageSplitter(header: readonly HeaderStep[]): (rest: string) => Parts {
+  const known = new Map<number, Parts>();
+  return (rest) => {
+    const head = rest.slice(0, LOG_LIMITS.patternChars);
+    const print = fingerprint(head);
+    let parts = known.get(print);
+    if (parts) return parts;
+    const { source, message } = stripHeader(header, detached(head));
+    parts = { source, message, print: fingerprint(message) };
+    if (known.size >= REMEMBERED) known.clear();
+    known.set(print, parts);
+    return parts;
+  };
 }

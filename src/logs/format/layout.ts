@@ -1,9 +1,64 @@
 import type { Pace } from "../../core/turns.ts";
-import { chooseForm, type FormChoice } from "./form-choice.ts";
 import { type HeaderStep, learnHeader } from "./header.ts";
 import { parseRecord } from "./records.ts";
-import { Stamps } from "./stamps.ts";
+import { FORM_NAMES, type FormName, orderOf } from "./stamp-forms.ts";
+import { Stamps, stampPattern } from "./stamps.ts";
 import { isTraceLine } from "./traces.ts";
+
+interface FormChoice {
+  /** The form of most of a log's timestamps, unless they are fields of JSON or logfmt. */
+  readonly form?: FormName;
+  /** The order in which its dates are read, if they allow another. */
+  readonly guessedOrder?: string;
+}
+
+interface Fit {
+  readonly form: FormName;
+  /** The lines in which the form is found. */
+  readonly hits: number;
+  /** The earliest column of its hour. A later stamp is more likely part of the message. */
+  readonly hourAt: number;
+}
+
+/** Before a date, such words show that it is part of a sentence. */
+const SENTENCE = /(?:^| )(?:at|on|since|until|from|to|is|of|was) /;
+
+/** A stamp whose hour is within this many columns is the line's first: another would not fit before it. */
+const FIRST_STAMP_COLUMNS = 16;
+
+function fitOf(form: FormName, lines: readonly string[]): Fit {
+  const pattern = stampPattern(form, "header");
+  const heads = lines.flatMap((line) => pattern.exec(line)?.[0] ?? []).filter((head) => !SENTENCE.test(head));
+  const hourAt = Math.min(...heads.map((head) => head.replace(/\d\d?:\d\d?:\d.*/, "").length));
+  return { form, hits: heads.length, hourAt };
+}
+
+/** The forms that at least half the lines have, the best first. */
+async function rankForms(lines: readonly string[], pace: Pace): Promise<Fit[]> {
+  const fits: Fit[] = [];
+  for (const form of FORM_NAMES) {
+    const fit = fitOf(form, lines);
+    if (fit.hits > 0 && fit.hits * 2 >= lines.length) fits.push(fit);
+    const isUnbeatable = fit.hits === lines.length && fit.hourAt < FIRST_STAMP_COLUMNS && !orderOf(form);
+    if (isUnbeatable) break;
+    await pace();
+  }
+  return fits.sort((a, b) => b.hits - a.hits || a.hourAt - b.hourAt);
+}
+
+/** Where day and month could be swapped, picks the order that puts the last entry nearest to the file's last change. */
+async function chooseForm(lines: readonly string[], writtenMs: number, pace: Pace): Promise<FormChoice> {
+  const fits = await rankForms(lines, pace);
+  const [best] = fits;
+  if (!best || !orderOf(best.form)) return { form: best?.form };
+  const distanceOf = (form: FormName): number => {
+    const stamps = new Stamps(form, writtenMs);
+    return Math.abs(writtenMs - Math.max(...lines.map((line) => stamps.find(line)?.timeMs ?? 0)));
+  };
+  const rivals = fits.filter(({ hits, hourAt }) => hits === best.hits && hourAt === best.hourAt);
+  const { form } = rivals.reduce((a, b) => (distanceOf(b.form) < distanceOf(a.form) ? b : a));
+  return { form, guessedOrder: rivals.length > 1 ? orderOf(form) : undefined };
+}
 
 /** How the lines of one file are written. */
 export interface Layout extends FormChoice {

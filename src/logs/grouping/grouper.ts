@@ -1,11 +1,9 @@
 import { LOG_LIMITS } from "../../core/limits/logs.ts";
 import { createPace, type Pace } from "../../core/turns.ts";
 import { detached, type LogEntry } from "../entry.ts";
-import { fingerprint } from "./fingerprint.ts";
 import { mergeShapes } from "./merge.ts";
-import { reasonIn } from "./reasons.ts";
 import { emptyShape, keyOf, reconcile, remember, type Shape, Shapes, type Tally } from "./shape.ts";
-import { tokenise } from "./tokens.ts";
+import { fingerprint, reasonIn, tokenise } from "./tokens.ts";
 
 /** The entries that one logging statement wrote. */
 export interface Group extends Readonly<Omit<Tally, "firstMs" | "lastMs">> {
