@@ -24,6 +24,11 @@ export interface CommandOptions {
   readonly masker?: () => Promise<Masker>;
 }
 
+export interface ReadOnlyOptions extends CommandOptions {
+  /** What a limit on hostlamp's cgroup leaves free now, if there is one. */
+  readonly freeMemoryBytes?: () => number | undefined;
+}
+
 /** A plan's `Run` is one. */
 export interface ApprovedOptions extends CommandOptions {
   /** The person lifted the confinement that they were shown. Never take this from a call's arguments. */
@@ -66,7 +71,7 @@ export interface Shell {
   /** For a command with real effect. Refuses one that could not run, or that protected files could not be kept from. */
   prepare(command: Command): Promise<PreparedCommand>;
   /** Runs a command in the sandbox, where it can change nothing. If the sandbox fails, the command is not run. */
-  runReadOnly(command: Command, options?: CommandOptions): Promise<CommandResult>;
+  runReadOnly(command: Command, options?: ReadOnlyOptions): Promise<CommandResult>;
   /** Why there is no sandbox on this host, if so. Quick enough for start-up. */
   sandboxProblem(): Promise<string | undefined>;
   /** Tries the sandbox, and the protection of files against approved commands. */

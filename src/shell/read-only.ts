@@ -1,20 +1,21 @@
-import { availableParallelism } from "node:os";
+import type { ChildProcess } from "node:child_process";
+import { freemem } from "node:os";
 import { usableAbi } from "../confine/commands/availability.ts";
 import type { ConfinementOptions } from "../confine/commands/confinement.ts";
-import { makeScratch, removeScratch } from "../confine/commands/scratch.ts";
-import { readOnlyEnvironment, shellArgv } from "../confine/commands/start.ts";
+import { hasRoom, makeScratch, removeScratch } from "../confine/commands/scratch.ts";
+import { readOnlyEnvironment, scratchEnvironment, shellArgv } from "../confine/commands/start.ts";
 import { readOnlyView } from "../confine/commands/view.ts";
 import type { Libc } from "../confine/kernel/libc.ts";
-import type { Job, Scratch, View } from "../confine/launcher/job.ts";
+import type { Job } from "../confine/launcher/job.ts";
 import { launcherStart } from "../confine/launcher/launch.ts";
 import { UserError } from "../core/errors.ts";
 import { COMMAND_LIMITS } from "../core/limits/commands.ts";
 import { createTurns } from "../core/turns.ts";
 import { type Child, startSession } from "./child.ts";
-import { type Command, type CommandOptions, type CommandResult, withNote } from "./command.ts";
+import { type Command, type CommandResult, type ReadOnlyOptions, withNote } from "./command.ts";
 import { sandboxHint } from "./hints.ts";
 import type { Supervisor } from "./supervisor.ts";
-import { checkLimits } from "./watchdog.ts";
+import { createWatchdog, startJanitor } from "./watchdog.ts";
 
 /** Lets the reply leave, and a one-shot command exit, before the next launcher is started. */
 const RESTOCK_MS = 2;
@@ -22,20 +23,21 @@ const RESTOCK_MS = 2;
 type ReadOnlyCommand = Command & { readonly cwd: string };
 
 export interface Sandbox {
-  run(command: ReadOnlyCommand, options: CommandOptions): Promise<CommandResult>;
+  run(command: ReadOnlyCommand, options: ReadOnlyOptions): Promise<CommandResult>;
   close(): Promise<void>;
 }
 
 /** A launcher, and the scratch folder of the command that it will become. */
 interface Berth {
   readonly launcher: Child;
-  readonly scratch?: Scratch;
+  readonly scratch?: string;
+  readonly janitor: ChildProcess;
 }
 
 const handlesOf = ({ process, stdout, stderr, channel }: Child) => [process, stdout, stderr, channel];
 
 export function createSandbox(
-  { config, boundary }: ConfinementOptions,
+  { config, boundary, programs }: ConfinementOptions,
   libc: Libc,
   supervisor: Supervisor,
 ): Sandbox {
@@ -51,7 +53,8 @@ export function createSandbox(
     const launcher = startSession({ ...launcherStart(), hasChannel: true }, libc);
     // While it waits, it does not keep hostlamp alive.
     for (const handle of handlesOf(launcher)) handle?.unref();
-    return { launcher, scratch: makeScratch(config.env) };
+    const scratch = makeScratch(config.env);
+    return { launcher, scratch, janitor: startJanitor(launcher, scratch) };
   }
 
   async function clear(berth: Berth | undefined): Promise<void> {
@@ -60,6 +63,7 @@ export function createSandbox(
     process.kill("SIGKILL");
     for (const stream of [channel, stdout, stderr]) stream?.destroy();
     if (berth.scratch) await removeScratch(berth.scratch);
+    berth.janitor.kill("SIGKILL");
   }
 
   function takeWaiting(): Berth | undefined {
@@ -72,13 +76,14 @@ export function createSandbox(
   function takeBerth(): Berth {
     const berth = takeWaiting();
     const { exitCode, signalCode } = berth?.launcher.process ?? {};
-    if (berth && exitCode === null && signalCode === null) return berth;
+    // A disk may have filled, or been freed, while it waited.
+    if (berth?.scratch && hasRoom(berth.scratch) && exitCode === null && signalCode === null) return berth;
     void clear(berth);
     return openBerth();
   }
 
   /** A launcher takes some 45 ms to start, so the next one is kept waiting. */
-  function restock(view: View): void {
+  function restock(): void {
     if (waiting || isClosed) return;
     clearTimeout(timer);
     timer = setTimeout(() => {
@@ -88,35 +93,33 @@ export function createSandbox(
         // The next command starts its own, and reports what is wrong.
         return;
       }
-      waiting.launcher.channel?.write(`${JSON.stringify({ view, scratch: waiting.scratch })}\n`);
       timer = setTimeout(() => clear(takeWaiting()), COMMAND_LIMITS.launcherIdleMs).unref();
     }, RESTOCK_MS).unref();
   }
 
   async function runNow(
     { command, cwd, timeoutSeconds = COMMAND_LIMITS.defaultTimeoutSeconds }: ReadOnlyCommand,
-    options: CommandOptions,
+    options: ReadOnlyOptions,
   ): Promise<CommandResult> {
     const berth = takeBerth();
     const { launcher, scratch } = berth;
     try {
       const view = await readOnlyView(boundary, abi, { command, cwd });
       if (isClosed) throw new UserError("cancelled", "hostlamp is shutting down.");
-      // Ends a spinning command even if hostlamp is killed first.
-      const cpuSeconds = Math.ceil(timeoutSeconds + 1) * availableParallelism();
+      const freeMemory = (): number => Math.min(freemem(), options.freeMemoryBytes?.() ?? Infinity);
+      const watchdog = createWatchdog(launcher, scratch, freeMemory);
       const job: Job = {
         rules: {
           kind: "sandbox",
           view,
-          scratch,
-          cpuSeconds,
-          memoryBytes: COMMAND_LIMITS.sandboxProcessBytes,
+          scratch: scratch ? { path: scratch, fileBytes: watchdog.fileBytes } : undefined,
+          memoryBytes: watchdog.processBytes,
+          isIdle: true,
         },
         argv: shellArgv(command),
         cwd,
-        env: { ...env, ...(scratch && { TMPDIR: scratch.path }) },
+        env: { ...env, ...(scratch && scratchEnvironment(scratch, command)) },
       };
-      const watchdog = (): string | undefined => checkLimits(launcher, scratch);
       for (const handle of handlesOf(launcher)) handle?.ref();
       const result = await supervisor.run(launcher, {
         ...options,
@@ -125,8 +128,8 @@ export function createSandbox(
         allowsSurvivors: false,
         watchdog,
       });
-      restock(view);
-      return withNote(result, sandboxHint(command, result, view.canaries));
+      restock();
+      return withNote(result, sandboxHint(command, result, view, programs));
     } finally {
       await clear(berth);
     }

@@ -14,9 +14,9 @@ import { startKept, startSession } from "./child.ts";
 import {
   type ApprovedOptions,
   type Command,
-  type CommandOptions,
   type CommandResult,
   type PreparedCommand,
+  type ReadOnlyOptions,
   type Shell,
   type ShellOptions,
   withNote,
@@ -74,7 +74,7 @@ export function createRunner(options: ShellOptions): Omit<Shell, "sandboxProblem
     return { cwd, user: way?.user, confinement: way && describeConfinement(way, planned.paths), run };
   }
 
-  async function runReadOnly(request: Command, settings: CommandOptions = {}): Promise<CommandResult> {
+  async function runReadOnly(request: Command, settings: ReadOnlyOptions = {}): Promise<CommandResult> {
     const cwd = await admit(request, config.cwd, boundary.roots);
     const masker = (): Promise<Masker> => masking.forCall({ command: request.command, cwd });
     return sandbox().run({ ...request, cwd }, { ...settings, masker });

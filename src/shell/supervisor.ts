@@ -7,6 +7,7 @@ import { bytes, count, duration, SECOND_MS } from "../core/units.ts";
 import { type Child, discardForGood, type Status } from "./child.ts";
 import type { CommandOptions, CommandResult } from "./command.ts";
 import { Capture, excerpts } from "./output.ts";
+import type { Watchdog } from "./watchdog.ts";
 
 const POLL_MS = 10;
 const NAMED_PROCESSES = 10;
@@ -17,8 +18,7 @@ export interface Supervision extends CommandOptions {
   readonly allowsSurvivors: boolean;
   /** For a child that is a launcher. One that cannot confine its job runs nothing, and that is an error. */
   readonly job?: Job;
-  /** Asked regularly. Says which limit the command has passed, if any. */
-  readonly watchdog?: () => string | undefined;
+  readonly watchdog?: Watchdog;
 }
 
 /** Sees commands to their end. */
@@ -89,7 +89,7 @@ function watch(
   let cancel = (): void => undefined;
   return new Promise<Stop | undefined>((resolve, reject) => {
     const checkLimits = (): void => {
-      const why = watchdog?.();
+      const why = watchdog?.check();
       if (why) resolve({ stopped: "limit", why });
     };
     cancel = () => resolve({ stopped: "cancelled", why: "Stopped" });
@@ -100,7 +100,7 @@ function watch(
       timers.push(setTimeout(resolve, timeoutSeconds * SECOND_MS, stop));
     }
     if (progress) timers.push(setInterval(() => progress(report()), SECOND_MS));
-    if (watchdog) timers.push(setInterval(checkLimits, COMMAND_LIMITS.watchdogMs));
+    if (watchdog) timers.push(setInterval(checkLimits, watchdog.everyMs));
     exit.then(() => resolve(undefined), reject);
   }).finally(() => {
     timers.forEach(clearTimeout);
@@ -129,6 +129,7 @@ export function createSupervisor(): Supervisor {
       supervision,
       () => `running for ${duration(elapsedMs() / SECOND_MS)}, ${bytes(totalBytes())} of output`,
     );
+    if (stop) supervision.watchdog?.hurry();
     if (stop) await terminate(child, stop.stopped === "limit" ? 0 : COMMAND_LIMITS.graceMs);
     const status = (await within(COMMAND_LIMITS.drainMs, child.exit)) ?? UNKILLED;
     await within(COMMAND_LIMITS.drainMs, drained);

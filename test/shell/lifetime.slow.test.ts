@@ -46,13 +46,13 @@ describe.each(ACCOUNTS)("as %s", (account) => {
       await client.ping();
     });
 
-    it("returns although a descendant holds the output, which does not outlive the server", async () => {
+    it("returns although a descendant holds the output, which lives on only if the command was approved", async () => {
       const { sh, client } = await shell();
       const { result, text } = await sh("sleep 100 & echo $!");
       expect(text).toMatch(/^Exit status 0\n.*background/);
       expect(isAlive(result.stdout)).toBe(tool === "execute_command");
       await client.close();
-      await expectToEnd(result.stdout);
+      if (tool === "execute_command") process.kill(asPid(result.stdout));
     });
   });
 
@@ -63,16 +63,23 @@ describe.each(ACCOUNTS)("as %s", (account) => {
     expect(text).toContain("still running");
   });
 
-  it("ends a running command when the client goes", async () => {
-    const user = userAs(account);
-    const { call, client, pid } = await user.connect();
-    call("execute_command", { command: "trap '' TERM; echo $$ >p; mv p pid; sleep 100" }).catch(
-      () => undefined,
-    );
-    const command = await pidIn(join(user.cwd, "pid"));
-    await client.close();
-    await Promise.all([expectToEnd(pid), expectToEnd(command)]);
-  });
+  it.each(["its client goes", "it is killed"])(
+    "ends a read-only command, and removes its scratch folder, when %s",
+    async (how) => {
+      const TMPDIR = giveTo(account, scratch());
+      const { call, client, pid } = await userAs(account, { env: { TMPDIR } }).connect();
+      // `timeout` makes a process group of its own.
+      const command = "cd $TMPDIR; (umask 777; mkdir locked); timeout 60 sleep 60 & echo $! >pid; wait";
+      call("run_readonly_command", { command }).catch(() => undefined);
+      const child = await pidIn(
+        join(TMPDIR, await vi.waitUntil(() => readdirSync(TMPDIR)[0], PATIENTLY), "pid"),
+      );
+      if (how === "it is killed") process.kill(pid, "SIGKILL");
+      else await client.close();
+      await Promise.all([expectToEnd(pid), expectToEnd(child)]);
+      await vi.waitFor(() => expect(readdirSync(TMPDIR)).toEqual([]), PATIENTLY);
+    },
+  );
 
   it("leaves no launcher or scratch folder behind, after one call or a killed server", async () => {
     const TMPDIR = giveTo(account, scratch());

@@ -1,7 +1,8 @@
+import { execFileSync } from "node:child_process";
 import { chownSync, existsSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { lacksProgram, lacksRoot } from "../support/needs.ts";
+import { lacks, lacksProgram, lacksRoot } from "../support/needs.ts";
 import { ACCOUNTS, type Account, userAs } from "../support/plain-user.ts";
 
 const SECRET = "the-protected-content";
@@ -9,6 +10,7 @@ const FILES = { "flag/flag.txt": SECRET, "notes.txt": "notes\n", "sub/file": "fi
 
 /** As in a container: root, but with no right to make a namespace. */
 const WITHOUT_NAMESPACES = ["setpriv", "--bounding-set=-sys_admin,-dac_read_search"];
+const WITHOUT_FUSE = ["unshare", "--mount", "sh", "-c", 'mount --bind /dev/null /dev/fuse; exec "$@"', "sh"];
 const NO_LANDLOCK = { HOSTLAMP_LANDLOCK_ABI: "0" };
 
 interface Setup {
@@ -25,6 +27,7 @@ const SETUPS: Setup[] = ACCOUNTS.flatMap((account): Setup[] => [
   { account, way: "Landlock 2 alone", env: { HOSTLAMP_PROTECTION: "landlock", HOSTLAMP_LANDLOCK_ABI: "2" } },
   ...(account === "root"
     ? [
+        { account, way: "namespace, no /dev/fuse", through: WITHOUT_FUSE },
         { account, way: "Landlock for want of namespaces", through: WITHOUT_NAMESPACES },
         {
           account,
@@ -59,6 +62,37 @@ describe.skipIf(lacksProgram("git", "unshare", "setpriv")).each(SETUPS)("$way, a
     );
     expect(result).toMatchObject({ exitCode: 0, stdout: "notes\nmade\n", notes: [] });
     expect((await sh("cat flag/flag.txt")).text).toMatch(/^Exit status 1\nThe cause may be file protection/);
+  });
+
+  it.skipIf(lacksProgram("rsync"))("fails a backup loudly, and leaves what it held", async () => {
+    const kept = ["backup/vault/key", "backup/flag/flag.txt", "backup/state/hostlamp/kept"];
+    const files = { ...FILES, ...Object.fromEntries(kept.map((path) => [path, "yesterday's"])) };
+    const user = userAs(setup.account, { ...setup, files, flags: ["--protect", "vault"] });
+    const { call } = await user.connect();
+    const sh = async (command: string) => (await call("execute_command", { command })).result;
+    await sh("true");
+    const state = join(user.home, ".local/state");
+    writeFileSync(join(state, "hostlamp/kept"), SECRET);
+    // So that a second account could do the harm too.
+    execFileSync("chmod", ["-R", "a+rwX", join(user.cwd, "backup")]);
+    for (const command of [
+      "rsync -a --delete vault backup/",
+      "rsync -a --delete vault/ backup/vault/",
+      "rsync -a --delete flag backup/",
+      `rsync -a --delete ${state} backup/`,
+      "cp -a vault backup/",
+      "cp -a flag backup/",
+      `cp -a ${state} backup/`,
+      "tar cf - vault | wc -c; exit $PIPESTATUS",
+      "tar cf - flag | wc -c; exit $PIPESTATUS",
+    ]) {
+      const { exitCode, stderr, notes } = await sh(command);
+      expect(exitCode, command).not.toBe(0);
+      expect(stderr, command).toContain("Permission denied");
+      expect(notes, command).toEqual([expect.stringContaining("file protection")]);
+      for (const path of kept)
+        expect(readFileSync(join(user.cwd, path), "utf8"), command).toBe("yesterday's");
+    }
   });
 
   it("gives up no content, in that call, a later one, or after a restart", async () => {
@@ -128,9 +162,24 @@ describe.each(ACCOUNTS)("in a namespace, as %s", (account) => {
 
   it("says what a command silently went without, and does not blame a plain mistake on the protection", async () => {
     const { sh } = await setUp({ account }).start();
-    expect((await sh("tar cf all.tar flag")).text).toContain("No copy or archive gets the content");
-    expect((await sh(": ss -tlnp")).text).toContain("Use network_status");
+    expect((await sh("tar cf all.tar flag 2>/dev/null; true")).text).toContain(
+      "No copy or archive gets the content",
+    );
+    expect((await sh("ss -tlnp 2>&-; true")).text).toContain("Use network_status");
     expect((await sh("ls missing")).result.notes).toEqual([]);
+  });
+
+  it("answers a listing of what is closed with an error, and names the protection when git fails", async () => {
+    const user = setUp({ account });
+    const { call } = await user.connect("--protect", "vault");
+    for (const command of [
+      "ls vault",
+      `ls ${user.home}/.local/state/hostlamp`,
+      "git init -q . && git add -A",
+    ]) {
+      const { text } = await call("execute_command", { command });
+      expect(text, command).toMatch(/Exit status [1-9].*file protection.*can lift.*Permission denied/s);
+    }
   });
 
   it("keeps a command from the ssh configuration that hostlamp would run", async () => {
@@ -152,6 +201,24 @@ describe.each(ACCOUNTS)("in a namespace, as %s", (account) => {
     );
   });
 });
+
+it.skipIf(lacksRoot() || lacks("FUSE", existsSync("/dev/fuse")))(
+  "leaves even the mode of a folder's backup, as root",
+  async () => {
+    const user = userAs("root", {
+      files: { ...FILES, "backup/vault/key": "old" },
+      flags: ["--protect", "vault"],
+    });
+    const look = () => statSync(join(user.cwd, "backup/vault"));
+    const { mode, ctimeMs } = look();
+    const { call } = await user.connect();
+    const { text } = await call("execute_command", {
+      command: "cp -a vault backup/; rsync -a vault backup/",
+    });
+    expect(text.match(/Permission denied/g)).toHaveLength(2);
+    expect(look()).toMatchObject({ mode, ctimeMs });
+  },
+);
 
 describe.skipIf(lacksRoot())("where nothing can close the files", () => {
   async function refusal(env: Record<string, string>, prepare?: (cwd: string) => void) {

@@ -1,6 +1,7 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import {
+  existsSync,
   linkSync,
   mkdirSync,
   readdirSync,
@@ -150,7 +151,7 @@ describe.skipIf(lacksPrograms).each(ACCOUNTS)("the sandbox, as %s", (account) =>
         python('os.open("notes.txt", 3 | os.O_TRUNC)'),
         python('os.truncate("notes.txt", 0)'),
         python('os.utime(os.open("notes.txt", 0), (1, 1))'),
-        python('fcntl.lockf(open("notes.txt"), fcntl.LOCK_SH)'),
+        python('fcntl.lockf(open("notes.txt"), fcntl.LOCK_SH | fcntl.LOCK_NB)'),
         "flock -n notes.txt true",
         `kill -9 ${pid}`,
         `renice -n 5 -p ${pid}`,
@@ -243,6 +244,40 @@ describe.skipIf(lacksPrograms).each(ACCOUNTS)("the sandbox, as %s", (account) =>
     expect((await sh("truncate -s 3G $TMPDIR/big")).text).toContain("limits memory and file sizes");
   });
 
+  it("is the first to be killed and the last to be served, and cannot change that", async () => {
+    const { sh } = await sandbox(account);
+    const look = "cat /proc/self/oom_score_adj; nice; ionice";
+    const { result } = await sh(
+      `${look}; echo 0 >/proc/self/oom_score_adj; nice -n -19 ionice -c2 -n0 sh -c '${look}'`,
+    );
+    expect(result.stdout).toBe("1000\n19\nidle\n".repeat(2));
+    if (!existsSync("/proc/self/autogroup")) return;
+    const session = "for i in {1..100}; do grep 'nice 19' /proc/self/autogroup && break; sleep 0.1; done";
+    expect((await sh(session)).result.stdout).toContain("nice 19");
+  });
+
+  it.skipIf(lacksProgram("sshd", "ssh-keygen"))(
+    "owns up when it fails the test of a sound server",
+    async () => {
+      const { sh, home } = await sandbox(account, { homeFiles: { ".ssh/config": "" } });
+      const key = join(home, ".ssh/id_host");
+      execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", key]);
+      giveTo(account, home);
+      expect((await sh(`sshd -t -f /dev/null -h ${key}`)).text).toMatch(
+        /The sandbox .*a sound configuration may fail.*execute_command.*no hostkeys/s,
+      );
+    },
+  );
+
+  it("holds no lock, although a wait for one succeeds", async () => {
+    const { sh } = await sandbox(account);
+    const lock =
+      'f = open("notes.txt"); fcntl.lockf(f, fcntl.LOCK_SH); print(open(f"/proc/self/fdinfo/{f.fileno()}").read())';
+    const { result } = await sh(python(lock));
+    expect(result.stdout).toContain("pos:");
+    expect(result.stdout).not.toContain("lock:");
+  });
+
   it("passes on no descriptor that hostlamp inherited", async () => {
     const { sh } = await sandbox(account, { through: ["bash", "-c", 'exec "$@" 77<flag/flag.txt', "bash"] });
     expect((await sh("ls /proc/self/fd")).result.stdout).toBe("0\n1\n2\n3\n");
@@ -329,6 +364,29 @@ os.execvp(sys.argv[1], sys.argv[1:])`;
       );
       expect(result.stdout).toBe("notes\n");
       expect(result.stderr.match(/Permission denied/g)).toHaveLength(3);
+    });
+
+    it.each([2, 12])("keeps %i unlinked scratch files from filling a small disk", async (files) => {
+      const TMPDIR = scratch();
+      const through = after(`mount -t tmpfs -o size=200m,mode=777 none ${TMPDIR}`);
+      const { sh, pid } = await sandbox(account, { through, env: { TMPDIR } });
+      let leastFree = Infinity;
+      const timer = setInterval(() => {
+        leastFree = Math.min(leastFree, statfsSync(`/proc/${pid}/root${TMPDIR}`).bfree * 4096);
+      }, 2);
+      onTestFinished(() => clearInterval(timer));
+      const { text } = await sh(`for i in {1..${files}}; do yes | head -c 1G | tac >/dev/null & done; wait`);
+      expect(text).toMatch(/The sandbox .*a share of what is free/);
+      expect(text).not.toContain("No space left");
+      expect(leastFree).toBeGreaterThan(40 * 2 ** 20);
+    });
+
+    it("counts the scratch files that are deleted but open", async () => {
+      const TMPDIR = scratch();
+      const through = after(`mount -t tmpfs -o size=200m,mode=777 none ${TMPDIR}`);
+      const { sh } = await sandbox(account, { through, env: { TMPDIR } });
+      const { text } = await sh("for i in {1..6}; do (head -c 10M /dev/zero; sleep 30) | tac & done; wait");
+      expect(text).toMatch(/limit of [45]\d\.\d MiB of scratch space/);
     });
 
     it("runs with every disk full", async () => {

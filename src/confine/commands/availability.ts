@@ -20,6 +20,41 @@ export function usableAbi(config: Config, libc: Libc | undefined): number {
   return libc && config.landlockAbi !== 0 ? Math.min(landlockAbi(libc), config.landlockAbi ?? Infinity) : 0;
 }
 
+const WITHOUT_SANDBOX = "The other tools work, and execute_command runs a command once it is approved";
+
+const readProc = (name: string): string | undefined =>
+  unlessMissing(() => readFileSync(`/proc/${name}`, "latin1"));
+
+/** Goes by the error of asking for its version: landlock_create_ruleset(2). */
+export function whyNoLandlock(
+  errno: string,
+  kernel: string,
+  isFiltered: boolean,
+): { detail: string; fix: string } {
+  const [major = 0, minor = 0] = kernel.split(".").map((part) => Number.parseInt(part, 10));
+  const allowCalls =
+    "allow the three landlock_ calls in the container's seccomp profile, as Docker does from 23, or in the unit's SystemCallFilter=";
+  if (errno === "ENOTSUP" || errno === "EOPNOTSUPP") {
+    return {
+      detail: `Linux ${kernel} has Landlock, but it was not switched on at boot`,
+      fix: "Add landlock to the kernel's lsm= boot option, and reboot.",
+    };
+  }
+  if (major < 5 || (major === 5 && minor < 13)) {
+    return { detail: `Linux ${kernel} is too old for Landlock`, fix: "Use Linux 5.13 or newer." };
+  }
+  if (errno !== "ENOSYS")
+    return {
+      detail: "a filter on system calls keeps hostlamp from Landlock",
+      fix: `To use it, ${allowCalls}.`,
+    };
+  // A filter can give the same error as a kernel that lacks the call.
+  return {
+    detail: `Linux ${kernel} was built without Landlock${isFiltered ? ", or a filter on system calls hides it" : ""}`,
+    fix: `No boot option adds it: use a kernel built with CONFIG_SECURITY_LANDLOCK${isFiltered ? `, or ${allowCalls}` : ""}.`,
+  };
+}
+
 /** Why there can be no sandbox here, if so. */
 export function sandboxObstacle(config: Config, libc: Libc | undefined): Diagnosis | undefined {
   const no = (detail: string, fix?: string): Diagnosis => ({ works: false, detail, fix });
@@ -28,17 +63,18 @@ export function sandboxObstacle(config: Config, libc: Libc | undefined): Diagnos
   if (!libc) return no("the package koffi cannot be loaded", "Reinstall hostlamp without --omit=optional.");
   if (config.landlockAbi === 0) return no("the setting landlock_abi is 0", "Remove that setting.");
   if (landlockAbi(libc) > 0) return undefined;
-  return no(
-    `Linux ${release()} offers no Landlock here`,
-    "Use Linux 5.13 or newer with landlock in its lsm= boot option. A container's seccomp profile must allow the landlock calls, as Docker's does from 23.",
+  const { detail, fix } = whyNoLandlock(
+    libc.lastError(),
+    release(),
+    /^Seccomp:\s*2/m.test(readProc("self/status") ?? ""),
   );
+  return no(`${detail}. ${WITHOUT_SANDBOX}`, fix);
 }
 
 /** What Landlock's presence depends on: the running kernel, and any seccomp filter around this process. */
 function circumstances(): string | undefined {
-  const read = (path: string): string | undefined => unlessMissing(() => readFileSync(path, "latin1"));
-  const boot = read("/proc/sys/kernel/random/boot_id");
-  return boot && [boot.trim(), read("/proc/self/status")?.match(/^Seccomp.*/gm), process.execPath].join();
+  const boot = readProc("sys/kernel/random/boot_id");
+  return boot && [boot.trim(), readProc("self/status")?.match(/^Seccomp.*/gm), process.execPath].join();
 }
 
 /** Quick enough for start-up: a yes is remembered until the next boot. Each command still tests its own sandbox. */

@@ -1,39 +1,88 @@
-import { chmodSync, type Dir, lstatSync, mkdtempSync, opendirSync, rmdirSync, statfsSync } from "node:fs";
+/** The one folder that a read-only command may write to. */
+import {
+  chmodSync,
+  type Dir,
+  lstatSync,
+  mkdtempSync,
+  opendirSync,
+  readdirSync,
+  readlinkSync,
+  realpathSync,
+  rmdirSync,
+  statfsSync,
+  statSync,
+} from "node:fs";
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { sum } from "../../core/collections.ts";
 import { errnoOf } from "../../core/errors.ts";
 import { COMMAND_LIMITS } from "../../core/limits/commands.ts";
 import type { Environment } from "../../core/programs.ts";
 import { BLOCK_BYTES, MIB } from "../../core/units.ts";
-import type { Scratch } from "../launcher/job.ts";
 
-/** With less room than this, the next place is tried. */
-const USEFUL_BYTES = 8 * MIB;
+/** With less free than this, the next place is tried. */
+const USEFUL_BYTES = 16 * MIB;
+const TMPFS_MAGIC = 0x01021994;
+
+/** What is free on a folder's filesystem. Nothing, if the folder is gone. */
+export function roomAt(folder: string): { bytes: number; files: number; isInMemory: boolean } {
+  try {
+    const { bavail, bsize, files, ffree, type } = statfsSync(folder);
+    // btrfs and others have no fixed number of inodes, and report none.
+    return { bytes: bavail * bsize, files: files > 0 ? ffree : Infinity, isInMemory: type === TMPFS_MAGIC };
+  } catch {
+    return { bytes: 0, files: 0, isInMemory: false };
+  }
+}
+
+export const hasRoom = (folder: string): boolean => roomAt(folder).bytes >= USEFUL_BYTES;
 
 /** A private folder in the first place that has room. With every disk full, a command runs without one. */
-export function makeScratch(env: Environment): Scratch | undefined {
+export function makeScratch(env: Environment): string | undefined {
   for (const place of [env.TMPDIR || "/tmp", "/dev/shm", "/var/tmp"]) {
     try {
-      const { bavail, bsize } = statfsSync(place);
-      const maxBytes = Math.min(COMMAND_LIMITS.sandboxScratchBytes, Math.floor((bavail * bsize) / 2));
-      if (maxBytes >= USEFUL_BYTES) return { path: mkdtempSync(join(place, "hostlamp-scratch-")), maxBytes };
+      if (hasRoom(place)) return mkdtempSync(join(realpathSync.native(place), "hostlamp-scratch-"));
     } catch {
-      // Missing, read-only or out of inodes.
+      // Read-only or out of inodes.
     }
   }
   return undefined;
 }
 
+/** The space of each file that these processes have deleted from the folder but hold open, as `tac` and `sort` do. */
+function unlinkedFiles(top: string, pids: readonly number[]): number[] {
+  const sizes = new Map<bigint, number>();
+  const unlessGone = (look: () => void): void => {
+    try {
+      look();
+    } catch {
+      // The process or its descriptor has gone since it was listed.
+    }
+  };
+  const note = (link: string): void => {
+    if (!readlinkSync(link).startsWith(`${top}/`)) return;
+    const { ino, nlink, blocks } = statSync(link, { bigint: true });
+    if (nlink === 0n) sizes.set(ino, Number(blocks) * BLOCK_BYTES);
+  };
+  for (const pid of pids) {
+    unlessGone(() => {
+      for (const fd of readdirSync(`/proc/${pid}/fd`)) unlessGone(() => note(`/proc/${pid}/fd/${fd}`));
+    });
+  }
+  return [...sizes.values()];
+}
+
 /** Stops counting just past the limit on files. A folder that cannot be measured counts as past it. */
-export function measureScratch(top: string): { bytes: number; files: number } {
-  const usage = { bytes: 0, files: 0 };
+export function measureScratch(top: string, pids: readonly number[]): { bytes: number; files: number } {
+  const unlinked = unlinkedFiles(top, pids);
+  const usage = { bytes: sum(unlinked, (size) => size), files: unlinked.length };
   const folders = [top];
-  const hasRoom = (): boolean => usage.files <= COMMAND_LIMITS.sandboxScratchFiles;
+  const isCounting = (): boolean => usage.files <= COMMAND_LIMITS.sandboxScratchFiles;
   for (const folder of folders) {
     let entries: Dir | undefined;
     try {
       entries = opendirSync(folder);
-      for (let entry = entries.readSync(); entry && hasRoom(); entry = entries.readSync()) {
+      for (let entry = entries.readSync(); entry && isCounting(); entry = entries.readSync()) {
         const path = join(folder, entry.name);
         usage.files++;
         usage.bytes += (lstatSync(path, { throwIfNoEntry: false })?.blocks ?? 0) * BLOCK_BYTES;
@@ -57,7 +106,7 @@ async function unlock(folder: string): Promise<void> {
   }
 }
 
-export async function removeScratch({ path }: Scratch): Promise<void> {
+export async function removeScratch(path: string): Promise<void> {
   try {
     rmdirSync(path);
   } catch {

@@ -1,6 +1,7 @@
 /** What a command starts with: its shell, its folder and its environment. */
-import { constants, existsSync } from "node:fs";
+import { constants, existsSync, writeFileSync } from "node:fs";
 import { access, realpath, stat } from "node:fs/promises";
+import { join } from "node:path";
 import type { Config } from "../../config/config.ts";
 import { envNamesOf, SETTING_NAMES, settingOf } from "../../config/settings.ts";
 import { explainSystemError, UserError } from "../../core/errors.ts";
@@ -53,6 +54,19 @@ export function readOnlyEnvironment(config: Config): Environment {
   const withinRoots = config.root.length > 0 && { GIT_CONFIG_GLOBAL: "/dev/null" };
   const locale = only(config.env, (name) => LOCALE.test(name));
   return { LANG: "C.UTF-8", ...locale, ...common(config), ...GIT, ...withinRoots };
+}
+
+/** The variables that lead programs to a read-only command's scratch folder. */
+export function scratchEnvironment(scratch: string, command: string): Environment {
+  if (!/\bapt/.test(command)) return { TMPDIR: scratch };
+  // As root, apt answers nothing if it cannot rewrite a stale cache. Only a file can tell it to keep none.
+  const APT_CONFIG = join(scratch, "apt.conf");
+  try {
+    writeFileSync(APT_CONFIG, 'Dir::Cache::pkgcache "";\nDir::Cache::srcpkgcache "";\n', { flag: "wx" });
+    return { TMPDIR: scratch, APT_CONFIG };
+  } catch {
+    return { TMPDIR: scratch };
+  }
 }
 
 /** Models write bash. It is not sought on the PATH, where an earlier command could have put its own. */

@@ -4,7 +4,7 @@ import { chmodSync, statSync } from "node:fs";
 import { once } from "../../core/once.ts";
 import type { Environment, Programs } from "../../core/programs.ts";
 import type { Libc } from "../kernel/libc.ts";
-import { ancestorsOf } from "../kernel/paths.ts";
+import { ancestorsOf, realPaths } from "../kernel/paths.ts";
 import { withholdDescriptors } from "../kernel/privileges.ts";
 import type { Guarded, Job, Start } from "../launcher/job.ts";
 import { launcherStart, unconfinable } from "../launcher/launch.ts";
@@ -52,7 +52,9 @@ export function landlockWay(abi: number, hostEnv: Environment): Way {
     costs: `${BLIND}; sudo does not work; and in the folders above the closed files nothing can be moved, and a new file is refused or stays unreadable until the next command`,
     async confine(start, guarded) {
       if (abi === 0) throw unconfinable("this kernel offers no Landlock");
-      const env = { ...start.env, TMPDIR: scratch()?.path ?? "/tmp" };
+      const above = ancestorsOf([...guarded.files.paths, guarded.stateDir, ...guarded.sealed]);
+      const isTmpSpoilt = realPaths([start.env.TMPDIR || "/tmp"]).some((tmp) => above.includes(tmp));
+      const env = isTmpSpoilt ? { ...start.env, TMPDIR: scratch() ?? "/tmp" } : start.env;
       return { ...launcherStart(), job: { ...start, env, rules: { kind: "landlock", abi, ...guarded } } };
     },
     async close() {

@@ -30,7 +30,6 @@ export const SINCE_ABI = { refer: 2, truncate: 3, scopes: 6 } as const;
 const FILE_ACCESS = ACCESS.writeFile | ACCESS.readFile | ACCESS.truncate;
 const SIGNALS_AND_ABSTRACT_SOCKETS = 3n;
 const [ASK_VERSION, PATH_BENEATH] = [1, 1];
-const SMALL_FILE_BLOCKS = 512n;
 const { O_DIRECTORY, O_NOFOLLOW } = constants;
 
 /** The kernel's version of Landlock, or 0 if it has none. */
@@ -78,9 +77,6 @@ export function createRuleset(libc: Libc, abi: number, wanted: number, isScoped 
   // struct landlock_path_beneath_attr: 64 bits of access, then the descriptor.
   const rule = new Int32Array(3);
 
-  // A rule keeps its file's space in use. Rules are built ahead of need, so that deleting a large file would free nothing.
-  let postponed: (() => void)[] | undefined = [];
-
   function addRule(path: string, access: number, flags: number, inodes?: readonly string[]): void {
     let target: number;
     try {
@@ -89,11 +85,6 @@ export function createRuleset(libc: Libc, abi: number, wanted: number, isScoped 
       return;
     }
     const stats = inodes && fstatSync(target, { bigint: true });
-    if (postponed && stats && stats.blocks > SMALL_FILE_BLOCKS) {
-      postponed.push(() => addRule(path, access, flags, inodes));
-      closeSync(target);
-      return;
-    }
     const add = (bits: number): boolean => {
       rule.set([bits & handled, 0, target]);
       return libc.syscall("landlock_add_rule", fd, PATH_BENEATH, rule, 0) === 0;
@@ -129,9 +120,6 @@ export function createRuleset(libc: Libc, abi: number, wanted: number, isScoped 
     grant: (path, access) => addRule(asBytes(path), access, O_NOFOLLOW),
     grantAround,
     enforce() {
-      const rest = postponed ?? [];
-      postponed = undefined;
-      for (const add of rest) add();
       libc.must("Landlock", libc.syscall("landlock_restrict_self", fd, 0));
     },
   };

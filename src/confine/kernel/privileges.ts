@@ -36,7 +36,7 @@ export function installFilter(libc: Libc, filter: Uint32Array): void {
   libc.must("seccomp", libc.syscall("prctl", PRCTL.setSeccomp, SECCOMP_MODE_FILTER, program));
 }
 
-export const RESOURCE = { cpuSeconds: 0, fileBytes: 1, dataBytes: 2, coreBytes: 4 } as const;
+export const RESOURCE = { fileBytes: 1, dataBytes: 2, coreBytes: 4, nice: 13 } as const;
 
 /** Lowers a limit for good. One that is lower already stays. */
 export function limitResource(libc: Libc, resource: number, value: number): void {

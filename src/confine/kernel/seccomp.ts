@@ -8,7 +8,9 @@ export const BPF = { load: 0x20, and: 0x54, jumpIfEqual: 0x15, return: 0x06 } as
 export const VERDICT = { allow: 0x7fff0000, errno: 0x00050000, kill: 0x80000000 } as const;
 export const AUDIT_ARCH = { x64: 0xc000003e, arm64: 0xc00000b7 } as const;
 
-const { EACCES, ENOSYS, ENOTTY, EPERM } = constants.errno;
+export const IO_PRIORITY = { ofProcess: 1, classMask: 7 << 13, idle: 3 << 13 } as const;
+
+const { EACCES, ENOSYS, ENOTTY, EPERM, EPROTONOSUPPORT } = constants.errno;
 
 /** A test of one 32-bit word of struct seccomp_data. */
 interface Test {
@@ -20,7 +22,8 @@ interface Test {
 interface Rule {
   /** The call matches if it passes every test of any one list. */
   readonly when: readonly (readonly Test[])[];
-  readonly verdict?: number;
+  /** Such a call is not made either, but gets another answer. With an errno of 0, it reports success. */
+  readonly feigned?: { readonly when: Rule["when"]; readonly errno: number };
   readonly otherwise: number;
 }
 
@@ -32,10 +35,11 @@ const argument = (index: number, value: number, mask?: number): Test => ({
 const oneOf = (index: number, values: number[]): Test[][] => values.map((value) => [argument(index, value)]);
 const isNull = (index: number): Test[] => [argument(index, 0), { offset: 20 + 8 * index, value: 0 }];
 
-const [AF_UNIX, AF_NETLINK, NETLINK_ROUTE, NETLINK_SOCK_DIAG] = [1, 16, 0, 4];
+const [AF_UNIX, AF_NETLINK, NETLINK_ROUTE, NETLINK_SOCK_DIAG, NETLINK_AUDIT] = [1, 16, 0, 4, 9];
 const [SOCK_STREAM, SOCK_SEQPACKET, SOCK_TYPE_MASK] = [1, 5, 0xf];
 const [O_WRONLY, O_RDWR, O_ACCMODE, O_TRUNC] = [1, 2, 3, 0o1000];
 const CLONE_NAMESPACES = 0x7e020000;
+const F_SETLKW = 7;
 const SYSLOG = { READ_ALL: 3, SIZE_BUFFER: 10 };
 const FCNTL = {
   DUPFD: 0,
@@ -67,14 +71,23 @@ function openRule(flags: number): Rule {
   return { when: [[argument(flags, 0, O_ACCMODE | O_TRUNC)], ...modes], otherwise: EACCES };
 }
 
+const OWN_IO = [argument(0, IO_PRIORITY.ofProcess), argument(1, 0)];
+
 const RULES: Partial<Record<CallName, Rule>> = {
   open: openRule(1),
   openat: openRule(2),
   ioctl: { when: oneOf(1, Object.values(IOCTL)), otherwise: ENOTTY },
-  fcntl: { when: oneOf(1, Object.values(FCNTL)), otherwise: EPERM },
+  // A real lock could stall a service. `who` and others wait for one before they read, and read nothing if refused.
+  fcntl: {
+    when: oneOf(1, Object.values(FCNTL)),
+    feigned: { when: oneOf(1, [F_SETLKW]), errno: 0 },
+    otherwise: EPERM,
+  },
   clone: { when: [[argument(0, 0, CLONE_NAMESPACES)]], otherwise: EPERM },
   socket: {
     when: [NETLINK_ROUTE, NETLINK_SOCK_DIAG].map((family) => [argument(0, AF_NETLINK), argument(2, family)]),
+    // As a kernel without auditing answers. On any other error, `lastlog` and its kin give up.
+    feigned: { when: [[argument(0, AF_NETLINK), argument(2, NETLINK_AUDIT)]], errno: EPROTONOSUPPORT },
     otherwise: EACCES,
   },
   // One end of a datagram pair can send to any path.
@@ -89,9 +102,13 @@ const RULES: Partial<Record<CallName, Rule>> = {
   // On the caller itself only, as ulimit, nice and ionice use them.
   prlimit64: { when: oneOf(0, [0]), otherwise: EPERM },
   setpriority: { when: [[argument(0, 0), argument(1, 0)]], otherwise: EPERM },
-  ioprio_set: { when: [[argument(0, 1), argument(1, 0)]], otherwise: EPERM },
-  // `touch` stamps the scratch file that it has just made. That call does nothing, and reports success.
-  utimensat: { when: [[...isNull(1), ...isNull(2)]], verdict: VERDICT.errno, otherwise: EPERM },
+  ioprio_set: {
+    when: [[...OWN_IO, argument(2, IO_PRIORITY.idle, IO_PRIORITY.classMask)]],
+    feigned: { when: [OWN_IO], errno: 0 },
+    otherwise: EPERM,
+  },
+  // `touch` stamps the scratch file that it has just made.
+  utimensat: { when: [], feigned: { when: [[...isNull(1), ...isNull(2)]], errno: 0 }, otherwise: EPERM },
 };
 
 const ALWAYS: Rule = { when: [[]], otherwise: EPERM };
@@ -106,13 +123,14 @@ function ifEqual(value: number, block: readonly Instruction[]): Instruction[] {
   return [[BPF.jumpIfEqual, 0, block.length, value], ...block];
 }
 
-function compileRule({ when, verdict = VERDICT.allow, otherwise }: Rule): Instruction[] {
+function compileRule({ when, feigned = { when: [], errno: 0 }, otherwise }: Rule): Instruction[] {
   const guard = (block: Instruction[], { offset, value, mask }: Test): Instruction[] => {
     const masking: Instruction[] = mask === undefined ? [] : [[BPF.and, 0, 0, mask]];
     return [load(offset), ...masking, ...ifEqual(value, block)];
   };
   return [
-    ...when.flatMap((tests) => tests.reduce(guard, [finish(verdict)])),
+    ...when.flatMap((tests) => tests.reduce(guard, [finish(VERDICT.allow)])),
+    ...feigned.when.flatMap((tests) => tests.reduce(guard, [finish(VERDICT.errno | feigned.errno)])),
     finish(VERDICT.errno | otherwise),
   ];
 }

@@ -185,7 +185,7 @@ export const FREE_CALLS = {
   rt_sigtimedwait: [128, 137],
   sigaltstack: [131, 132],
   restart_syscall: [219, 128],
-  // Further confinement, which the launcher adds once its command arrives.
+  // Further confinement, which can only take rights away.
   landlock_create_ruleset: [444, 444],
   landlock_add_rule: [445, 445],
   landlock_restrict_self: [446, 446],

@@ -1,4 +1,4 @@
-import { mkdirSync, statSync } from "node:fs";
+import { closeSync, constants, mkdirSync, openSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { isWithin } from "../../core/paths.ts";
 import { ACCESS, createRuleset, SINCE_ABI } from "../kernel/landlock.ts";
@@ -20,11 +20,18 @@ const MS = {
 };
 const INERT = MS.readOnly | MS.noSuid | MS.noDev;
 
+const NOBODY = 65_534;
+
+// procfs makes checks of its own, which root's power over file modes does not pass. The first is a setting
+// that can only be written. The second can be listed only by one who may trace process 1, as no confined command may.
+const UNREADABLE = "/proc/sys/vm/drop_caches";
+const UNLISTABLE = "/proc/1/map_files";
+
 function bind(libc: Libc, source: string, target: string): void {
   libc.must(`Mounting on ${target}`, libc.mount(source, target, null, MS.bind | MS.recursive, null));
 }
 
-/** Binds `source` read-only. Under nodev, even root cannot open /dev/null there. */
+/** Binds `source` read-only. */
 function bindInert(libc: Libc, source: string, target: string): void {
   bind(libc, source, target);
   const remount = (flags: number): number =>
@@ -34,8 +41,43 @@ function bindInert(libc: Libc, source: string, target: string): void {
 }
 
 /** ramfs has no size, so `df` does not list it. */
-function cover(libc: Libc, folder: string, flags = INERT, mode = "0"): void {
-  libc.must(`Covering ${folder}`, libc.mount("hostlamp", folder, "ramfs", flags, `mode=${mode}`));
+function mountEmpty(libc: Libc, folder: string): void {
+  libc.must(`Covering ${folder}`, libc.mount("hostlamp", folder, "ramfs", 0, "mode=700"));
+}
+
+/** The kernel refuses everyone but its owner, even root, all access to a FUSE mount. So it needs no server. */
+function coverWithFuse(libc: Libc, path: string, isFolder: boolean): boolean {
+  let fd: number;
+  try {
+    fd = openSync("/dev/fuse", "r+");
+  } catch {
+    return false;
+  }
+  const type = (isFolder ? constants.S_IFDIR : constants.S_IFREG).toString(8);
+  const options = `fd=${fd},rootmode=${type},user_id=${NOBODY},group_id=${NOBODY}`;
+  const isCovered = libc.mount("hostlamp", path, "fuse", INERT, options) === 0;
+  closeSync(fd);
+  return isCovered;
+}
+
+/**
+ * Makes every use of a path an error. An empty folder or a device in its place would pass for the real
+ * thing, and a backup would be made to match. FUSE is best, since it refuses even `stat`; but a user
+ * namespace has no second account to give the mount to, and a container may have no /dev/fuse.
+ */
+function cover(libc: Libc, path: string, isRoot: boolean): void {
+  const isFolder = statSync(path).isDirectory();
+  if (!(isRoot && coverWithFuse(libc, path, isFolder)))
+    bindInert(libc, isFolder ? UNLISTABLE : UNREADABLE, path);
+}
+
+function expectUnlistable(path: string): void {
+  try {
+    readdirSync(path);
+  } catch {
+    return;
+  }
+  throw new Error(`the kernel still allowed listing ${path}`);
 }
 
 /**
@@ -44,11 +86,10 @@ function cover(libc: Libc, folder: string, flags = INERT, mode = "0"): void {
  */
 function pinFolders(libc: Libc, folders: readonly string[], hidingPlace: string): void {
   const copy = join(hidingPlace, "tree");
-  cover(libc, hidingPlace, 0, "700");
+  mountEmpty(libc, hidingPlace);
   mkdirSync(copy);
   bind(libc, "/", copy);
-  for (const folder of folders.toSorted((a, b) => b.length - a.length)) cover(libc, join(copy, folder));
-  cover(libc, hidingPlace);
+  for (const folder of folders.toSorted((a, b) => b.length - a.length)) mountEmpty(libc, join(copy, folder));
 }
 
 /** Any Landlock domain forbids mounting, and looking through /proc at a process outside the namespace. */
@@ -69,11 +110,9 @@ export function enterNamespace(libc: Libc, { abi, files, stateDir, sealed }: Clo
   const readOnly = outermost(sealed).filter((path) => !hidden.some((folder) => isWithin(path, folder)));
   for (const path of readOnly) bindInert(libc, path, path);
   const hidingPlace = hidden.find((folder) => isWithin(stateDir, folder)) ?? stateDir;
-  for (const path of hidden.filter((path) => path !== hidingPlace)) {
-    if (statSync(path).isDirectory()) cover(libc, path);
-    else bindInert(libc, "/dev/null", path);
-  }
+  for (const path of hidden) if (path !== hidingPlace) cover(libc, path, isRoot);
   pinFolders(libc, ancestorsOf([...hidden, ...readOnly]), hidingPlace);
+  cover(libc, hidingPlace, isRoot);
 
   // A plain user is held in by the user namespace already, and Landlock's first version forbids all moves.
   if (isRoot || abi >= SINCE_ABI.refer) lockIn(libc, abi);
@@ -82,4 +121,5 @@ export function enterNamespace(libc: Libc, { abi, files, stateDir, sealed }: Clo
     (capability) => !isRoot || capability === CAPABILITY.sysAdmin || capability === CAPABILITY.dacReadSearch,
   );
   for (const path of files.paths) expectClosed(libc, path);
+  for (const path of hidden) expectUnlistable(path);
 }

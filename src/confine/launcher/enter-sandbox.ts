@@ -1,9 +1,9 @@
-import { constants, lstatSync, readFileSync } from "node:fs";
+import { constants, readFileSync, writeFileSync } from "node:fs";
 import { parseMounts } from "../../core/mountinfo.ts";
 import { isWithin } from "../../core/paths.ts";
 import { ACCESS, ALL_ACCESS, createRuleset, type Ruleset, SINCE_ABI } from "../kernel/landlock.ts";
 import type { Libc } from "../kernel/libc.ts";
-import { ancestorsOf, realPaths } from "../kernel/paths.ts";
+import { realPaths } from "../kernel/paths.ts";
 import {
   CAPABILITY,
   dropCapabilities,
@@ -14,10 +14,11 @@ import {
   limitResource,
   RESOURCE,
 } from "../kernel/privileges.ts";
-import { compileFilter, encodeFilter } from "../kernel/seccomp.ts";
+import { compileFilter, encodeFilter, IO_PRIORITY } from "../kernel/seccomp.ts";
 import { isSupported } from "../kernel/syscalls.ts";
 import type { SandboxRules, View } from "./job.ts";
 
+const LOWEST_NICE = 19;
 const [AF_INET, SOCK_STREAM] = [2, 1];
 
 /** What programs need in order to start, where roots keep them from the rest. */
@@ -53,58 +54,41 @@ function buildRules(libc: Libc, { abi, closed, roots }: View, mounts: string): R
   return rules;
 }
 
-/** Differs if the rules for a view would: any entry made, removed or renamed changes its folder's ctime. */
-function stampOf(view: View, mounts: string): string {
-  const changes = ancestorsOf(view.closed.paths.filter(needsRule)).map((folder) => {
-    try {
-      return lstatSync(folder).ctimeMs;
-    } catch {
-      return 0;
-    }
-  });
-  return JSON.stringify([view, changes]) + mounts;
+/** When memory runs out, the kernel kills this process and its children before anything else. */
+function beKilledFirst(): void {
+  try {
+    writeFileSync("/proc/self/oom_score_adj", "1000");
+  } catch {
+    // /proc is read-only here, which leaves the limits on memory.
+  }
 }
 
-export interface SandboxEntrance {
-  /** Builds the rules ahead of need. They are used only if nothing that they rest on has changed. */
-  rehearse(view: View): void;
-  enter(rules: SandboxRules): void;
+/** The lowest priority for the processor and the disks, for good. */
+function giveWay(libc: Libc): void {
+  limitResource(libc, RESOURCE.nice, 0);
+  libc.syscall("setpriority", 0, 0, LOWEST_NICE);
+  libc.syscall("ioprio_set", IO_PRIORITY.ofProcess, 0, IO_PRIORITY.idle);
 }
 
-/** The part of the sandbox that is the same for every command. */
-function confineCalls(libc: Libc, abi: number): void {
+export function enterSandbox(libc: Libc, { view, scratch, memoryBytes, isIdle }: SandboxRules): void {
   if (!isSupported(process.arch)) throw new Error(`there is no system call table for ${process.arch}`);
+  const filter = encodeFilter(compileFilter(process.arch, view.abi >= SINCE_ABI.scopes));
+  const ruleset = buildRules(libc, view, readFileSync("/proc/self/mountinfo", "utf8"));
+  if (scratch) ruleset.grant(scratch.path, ALL_ACCESS & ~(ACCESS.makeDevice | ACCESS.makeSocket));
+  beKilledFirst();
+
   forbidNewPrivileges(libc);
   dropCapabilities(libc, (capability) => capability !== CAPABILITY.dacReadSearch);
-  installFilter(libc, encodeFilter(compileFilter(process.arch, abi >= SINCE_ABI.scopes)));
+  ruleset.enforce();
+  installFilter(libc, filter);
+
+  expectClosed(libc, "/proc/self/comm", constants.O_WRONLY);
+  for (const path of ["/dev/full", ...view.canaries]) expectClosed(libc, path);
+  expectRefusal("a network socket", libc.syscall("socket", AF_INET, SOCK_STREAM, 0));
+  expectRefusal("a signal to hostlamp", libc.syscall("kill", process.ppid, 0));
+
   limitResource(libc, RESOURCE.coreBytes, 0);
-}
-
-export function prepareSandbox(libc: Libc): SandboxEntrance {
-  let built: { stamp: string; ruleset: Ruleset } | undefined;
-
-  function build(view: View): Ruleset {
-    if (!built) confineCalls(libc, view.abi);
-    const mounts = readFileSync("/proc/self/mountinfo", "utf8");
-    const stamp = stampOf(view, mounts);
-    if (built?.stamp !== stamp) built = { stamp, ruleset: buildRules(libc, view, mounts) };
-    return built.ruleset;
-  }
-
-  function enter({ view, scratch, cpuSeconds, memoryBytes }: SandboxRules): void {
-    const ruleset = build(view);
-    if (scratch) ruleset.grant(scratch.path, ALL_ACCESS & ~(ACCESS.makeDevice | ACCESS.makeSocket));
-    ruleset.enforce();
-
-    expectClosed(libc, "/proc/self/comm", constants.O_WRONLY);
-    for (const path of ["/dev/full", ...view.canaries]) expectClosed(libc, path);
-    expectRefusal("a network socket", libc.syscall("socket", AF_INET, SOCK_STREAM, 0));
-    expectRefusal("a signal to hostlamp", libc.syscall("kill", process.ppid, 0));
-
-    if (cpuSeconds) limitResource(libc, RESOURCE.cpuSeconds, cpuSeconds);
-    limitResource(libc, RESOURCE.fileBytes, scratch?.maxBytes ?? 0);
-    limitResource(libc, RESOURCE.dataBytes, memoryBytes);
-  }
-
-  return { rehearse: build, enter };
+  limitResource(libc, RESOURCE.fileBytes, scratch?.fileBytes ?? 0);
+  limitResource(libc, RESOURCE.dataBytes, memoryBytes);
+  if (isIdle) giveWay(libc);
 }

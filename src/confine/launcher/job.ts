@@ -1,7 +1,7 @@
 import type { Argv, Environment } from "../../core/programs.ts";
 import type { Fence } from "../kernel/landlock.ts";
 
-/** The launcher's channel. It reads one JSON message a line, and answers with `READY` or with what went wrong. */
+/** The launcher's channel. It reads its job as one line of JSON, and answers with `READY` or with what went wrong. */
 export const CHANNEL_FD = 3;
 export const READY = "ready";
 
@@ -18,15 +18,12 @@ export interface View {
 export interface SandboxRules {
   readonly kind: "sandbox";
   readonly view: View;
-  readonly scratch?: Scratch;
-  readonly cpuSeconds?: number;
+  /** The one folder that it may write to. */
+  readonly scratch?: { readonly path: string; readonly fileBytes: number };
   /** The private memory of each process. */
   readonly memoryBytes: number;
-}
-
-export interface Scratch {
-  readonly path: string;
-  readonly maxBytes: number;
+  /** Gives it only the processor and disk time that nothing else wants. */
+  readonly isIdle?: boolean;
 }
 
 /** What an approved command is kept from. */
@@ -52,10 +49,4 @@ export interface Start {
 
 export interface Job extends Start {
   readonly rules: SandboxRules | ClosingRules;
-}
-
-/** A waiting launcher builds the last command's rules ahead, and removes its scratch folder if no job comes. */
-export interface Rehearsal {
-  readonly view: View;
-  readonly scratch?: Scratch;
 }

@@ -19,16 +19,20 @@ export const COMMAND_LIMITS = {
   sandboxesAtOnce: 8,
   /** Processes of one read-only command. */
   sandboxProcesses: 256,
-  /** Private memory of each process of a read-only command. */
+  /** Private memory of each process of a read-only command, or less when little is free. */
   sandboxProcessBytes: GIB,
-  /** Memory of all processes of a read-only command. */
+  /** Memory of all processes of a read-only command, or half of what is free if that is less. */
   sandboxMemoryBytes: 2 * GIB,
-  /** A read-only command's scratch folder, or half of the free space if that is less. */
+  /** Memory that it may take however little is free. */
+  sandboxLeastMemoryBytes: 32 * MIB,
+  /** A read-only command's scratch folder, or a quarter of the free space if that is less. One file may take a sixteenth. */
   sandboxScratchBytes: 2 * GIB,
   /** Files in that scratch folder. */
   sandboxScratchFiles: 5000,
   /** How often a read-only command's processes, memory and scratch folder are measured. */
   watchdogMs: 50,
+  /** The same when less than 1 GiB of memory or scratch space is free. */
+  tightWatchdogMs: 10,
   /** How long an unused launcher waits for the next read-only command. */
   launcherIdleMs: 10 * MINUTE_MS,
   /** How long a helper program such as systemctl may take, unless it has a limit of its own. */

@@ -1,5 +1,7 @@
+import { totalmem } from "node:os";
 import * as z from "zod";
 import { COMMAND_LIMITS } from "../../core/limits/commands.ts";
+import { readCgroupMemory } from "../../host/cgroup.ts";
 import { defineTool } from "../tool.ts";
 import { commandOutput, renderCommand } from "./command-shape.ts";
 
@@ -17,8 +19,12 @@ export const runReadonlyCommand = defineTool({
   output: commandOutput,
   paths: ["cwd"],
   unavailable: ({ shell }) => shell.sandboxProblem(),
-  async run({ command, cwd, timeout }, { shell, signal, progress }) {
-    return shell.runReadOnly({ command, cwd, timeoutSeconds: timeout }, { signal, progress });
+  async run({ command, cwd, timeout }, { host, shell, signal, progress }) {
+    const freeMemoryBytes = (): number | undefined => readCgroupMemory(host, totalmem())?.availableBytes;
+    return shell.runReadOnly(
+      { command, cwd, timeoutSeconds: timeout },
+      { signal, progress, freeMemoryBytes },
+    );
   },
   render: renderCommand,
 });

@@ -1,4 +1,6 @@
 import { existsSync } from "node:fs";
+// Not import(): Node fails a require() of this module elsewhere while that is under way.
+import { rgPath } from "@vscode/ripgrep";
 import { CLI_CALLER } from "../../../access/policy.ts";
 import { createModels } from "../../../agent/models/models.ts";
 import { messageOf } from "../../../core/errors.ts";
@@ -79,7 +81,6 @@ const protectedFiles: Check = async ({ config, services: { files } }) => {
 };
 
 const search: Check = async ({ services: { programs } }) => {
-  const { rgPath } = await import("@vscode/ripgrep");
   return ok((await programs.run(rgPath, ["--version"])).stdout.split("\n", 1)[0] ?? "");
 };
 
