@@ -61,6 +61,7 @@ const TABLES: readonly (readonly [name: RegExp, row: RegExp])[] = [
   [/passw|secrets$|^users$|cred|auth/, /^[\w.@-]+:(?![\s/])(?:\{[\w.-]+\})?([^\s:]{3,})(?::.*)?$/dg],
 ];
 const LONE_SECRET_CHARS = 8192;
+const DIRECTIVE_CHARS = 256;
 const USER_NAME_CHARS = 40;
 
 /** A file that is one secret, perhaps below a user's name, as OpenVPN wants it. */
@@ -83,16 +84,45 @@ function findLoneSecret(path: string, rows: readonly Row[]): Span[] {
   return rows.filter((row) => !isUserName(row)).map(trimmedSpan);
 }
 
+const GENERATED_WORD =
+  /(?<=[ \t]["']?)((?=\S*[a-z])(?=\S*[A-Z])(?=\S*\d)[\w+/-]{24,128}={0,2})["']?;?(?=\s|$)/dg;
+const NAMES_PUBLIC = /pub|cert|ssh-|ecdsa-|sha\d|fingerprint|digest|checksum|dkim|(?:\b|_)id\b|\bIN\s/i;
+
+/** In a directive of a few words, as in a Caddyfile or a file of keys, a long generated word needs no name. */
+function findGeneratedWords(path: string, text: string): Span[] {
+  const name = nameOf(path);
+  const isDirectives =
+    /^\/etc\/|\.(?:conf|cfg)$|[a-z]file$|rc$/.test(path) || NAMES_SECRET.test(name) || /keys$/.test(name);
+  if (!isDirectives || /^(?:authorized_keys|known_hosts)/.test(name)) return [];
+  return [...rowsOf(text)]
+    .filter(
+      (row) =>
+        row.text.length < DIRECTIVE_CHARS &&
+        /^\s*[\w.-]+\s+[^\s=:]/.test(row.text) &&
+        !NAMES_PUBLIC.test(row.text),
+    )
+    .flatMap((row) => captured(row.text, GENERATED_WORD, row.start))
+    .filter(({ start, end }) => {
+      const word = text.slice(start, end);
+      return (
+        /[A-Za-z\d]{12}/.test(word) &&
+        /(?:[a-z][A-Z\d].*){3}/.test(word) &&
+        !isHarmless(word) &&
+        lookOf(word) === "random"
+      );
+    });
+}
+
 /** The credentials that only the file's name gives away. */
 export function findByFileName(path: string, text: string): Span[] {
   const name = nameOf(path);
   if (CODE_OR_PROSE.test(name) || ACCOUNT_LISTS.test(path)) return [];
   const tables = TABLES.filter(([pattern]) => pattern.test(name));
-  if (tables.length === 0 && text.length > 2 * LONE_SECRET_CHARS) return [];
+  if (tables.length === 0 && text.length > 2 * LONE_SECRET_CHARS) return findGeneratedWords(path, text);
   const rows = [...rowsOf(text)].filter((row) => !/^\s*(?:#(?:\s|$)|$)/.test(row.text));
   for (const [, pattern] of tables) {
     const spans = rows.flatMap((row) => captured(row.text, pattern, row.start));
     if (spans.length > 0) return spans.filter(({ start, end }) => !isHarmless(text.slice(start, end)));
   }
-  return findLoneSecret(path, rows);
+  return [...findLoneSecret(path, rows), ...findGeneratedWords(path, text)];
 }

@@ -119,6 +119,12 @@ const DIRECTIVES: readonly Shape[] = [
     isLiteral,
     "i",
   ),
+  // An account and its password as one value.
+  shape(
+    raw`(?:user(?:name|s)?|login|account)["']? ?[=:]? ?["']?[\w.@-]{1,64}:(?!\/)([^\s"',]{6,128})`,
+    isRandom,
+    "i",
+  ),
   // A password among the arguments of a call that connects or signs in, after the user's name.
   shape(
     raw`(?:connect|PDO|mysqli|login|auth\w{0,10}|getConnection|bind) ?=? ?\((?:[^()\n,]{1,200}, ?){1,2}?(?<=, ?)(?:'([^'\n]{4,128})'|"([^"\n]{4,128})")(?:\)|, ?["'\[$a])`,

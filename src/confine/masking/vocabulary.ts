@@ -8,12 +8,12 @@ export const NAME_HINT =
   "pass|pw|psk|secret|token|key|salt|pepper|auth|cred|communit|pin|seed|cookie|sig|hash|licen[cs]e|bearer|jwt|hmac|mnemonic|api|pat(?![a-z])|hook";
 
 const SECRET_WORD =
-  /(?:pass(?:w(?:or)?d|wort|phrase|code)?|pwd?|psk|secret|token|mnemonic|(?:api|access|secret|priv(?:ate)?|shared|auth|encryption|master|app|client|signing|licen[cs]e|account|admin|session|secure)key|masterauth)$/;
+  /(?:pass(?:w(?:or)?d|wort|phrase|code)?|pwd?|psk|secret|token|authtok|mnemonic|(?:api|access|secret|priv(?:ate)?|shared|auth|encryption|master|app|client|signing|licen[cs]e|account|admin|session|secure)key|masterauth)$/;
 const MAYBE_WORD =
   /(?:keys?|salt|secrets|tokens|passwords|credentials?)$|^(?:pepper|auth|authentication|authorization|creds?|(?:r[ow])?community|pin|seed|cookie|sig|signature|hash|licen[cs]e|bearer|jwt|hmac|api|pat|webhook)$/;
 /** They end like a secret's name, and are none. */
 const LOOKALIKE =
-  /(?:^by|^com|sur|over|under|tres|ask|^get|^proxy|cgi|wsgi|grpc|^memcached|first|second|multi)pass$|bypass$|(?:no|ch|ht|smb|g|k|mk)passwd$|^oldpwd$|(?:public|pub|host|primary|foreign|sort|cache|partition|routing|gpg|site|publishable|idempotency|topology|hot|mon|tur|rsa|ecdsa|ed25519)keys?$|(?:commit|git|content|file|config|template|revision)hash$/;
+  /(?:^by|^com|sur|over|under|tres|ask|^get|^proxy|cgi|wsgi|grpc|^memcached|first|second|multi)pass$|bypass$|(?:no|ch|ht|smb|g|k|mk)passwd$|^oldpwd$|(?:public|pub|host|primary|foreign|sort|cache|partition|gpg|site|publishable|idempotency|topology|hot|mon|tur|rsa|ecdsa|ed25519)keys?$|(?:commit|git|content|file|config|template|revision)hash$/;
 
 /** After the secret word, or last in any name, these say that the value is about something and is not the thing. */
 const DESCRIBES = wordSet(`
