@@ -40,7 +40,11 @@ function detailOf({ message, failure, code, arguments: args }: Entry): string {
   const command = typeof args?.command === "string" && formatArguments({ command: args.command });
   if (!command && !message) return formatArguments(args);
   const host = command && args?.host && `On ${args.host}`;
-  return visible([host, command, (!command || code) && message, failure].filter(Boolean).join(" · "));
+  // Within a sentence, a blank at either end of a path would not be seen.
+  const oddPath = /^\s|\s$/.test(String(args?.path)) && JSON.stringify(args?.path);
+  return visible(
+    [host, oddPath, command, (!command || code) && message, failure].filter(Boolean).join(" · "),
+  );
 }
 
 function Subject({ row }: { row: Row }): ReactNode {

@@ -1,8 +1,9 @@
 import { Download } from "lucide-react";
-import { type ReactNode, useCallback, useLayoutEffect, useRef } from "react";
+import { type ReactNode, useCallback, useLayoutEffect, useRef, useState } from "react";
 import { formatBytes, visible } from "../lib/format.ts";
 import { useResource } from "../lib/use-resource.ts";
 import { useWorkspace } from "../shell/workspace.ts";
+import { Problem } from "../ui/states.tsx";
 import { type OutputRead, readOn } from "./output.ts";
 
 const FOLLOW_MS = 500;
@@ -39,6 +40,7 @@ export function LiveOutput({
   const { server } = useWorkspace();
   const box = useRef<HTMLPreElement>(null);
   const isFollowing = useRef(true);
+  const [error, setError] = useState<Error>();
   const text = output?.text;
 
   useLayoutEffect(() => {
@@ -57,7 +59,11 @@ export function LiveOutput({
       <header>
         <h3 className="eyebrow">Output</h3>
         {output?.isCut && (
-          <button type="button" className="text-button" onClick={download}>
+          <button
+            type="button"
+            className="text-button"
+            onClick={() => download().then(() => setError(undefined), setError)}
+          >
             The end of {formatBytes(output.nextOffset)}. <Download /> Download
           </button>
         )}
@@ -73,6 +79,7 @@ export function LiveOutput({
       >
         {text ? visible(text) : <span className="faint">Nothing yet.</span>}
       </pre>
+      {error && <Problem message={error.message} />}
     </div>
   );
 }
