@@ -10,7 +10,7 @@ import {
 } from "node:fs";
 import { decodeRawName } from "../core/file-names.ts";
 import { isSameInode } from "./entries.ts";
-import { O_PATH } from "./kernel/fcntl.ts";
+import { O_PATH } from "./kernel/syscalls.ts";
 
 /** A file that is held but not open for reading: taking it wakes no device and waits for no FIFO. */
 export interface Handle {

@@ -2,8 +2,8 @@
 import { close, readSync } from "node:fs";
 import { errnoOf } from "../core/errors.ts";
 import { KIB } from "../core/units.ts";
-import { O_CLOEXEC } from "./kernel/fcntl.ts";
 import type { Libc } from "./kernel/libc.ts";
+import { O_CLOEXEC } from "./kernel/syscalls.ts";
 
 export const IN = {
   closeWrite: 0x8,

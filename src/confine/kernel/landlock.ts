@@ -1,9 +1,9 @@
 import { closeSync, constants, type Dirent, fstatSync, openSync, readdirSync } from "node:fs";
 import { nameBytes } from "../../core/file-names.ts";
 import { isWithin } from "../../core/paths.ts";
-import { O_PATH } from "./fcntl.ts";
 import type { Libc } from "./libc.ts";
 import { ancestorsOf } from "./paths.ts";
+import { O_PATH } from "./syscalls.ts";
 
 /** LANDLOCK_ACCESS_FS_*, from linux/landlock.h. */
 export const ACCESS = {

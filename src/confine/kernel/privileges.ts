@@ -1,6 +1,6 @@
 import { constants, readdirSync } from "node:fs";
-import { AT_FDCWD } from "./fcntl.ts";
 import type { Libc } from "./libc.ts";
+import { AT_FDCWD } from "./syscalls.ts";
 
 export const CAPABILITY = { dacReadSearch: 2, sysAdmin: 21 } as const;
 

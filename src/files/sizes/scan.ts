@@ -1,6 +1,6 @@
 import { fstatSync } from "node:fs";
 import { isSameInode } from "../../confine/entries.ts";
-import { AT_FDCWD } from "../../confine/kernel/fcntl.ts";
+import { AT_FDCWD } from "../../confine/kernel/syscalls.ts";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { type Findings, type Job, type Report, type Root, rank, type Tally, type Task } from "./protocol.ts";
 import type { Syscalls } from "./syscalls.ts";

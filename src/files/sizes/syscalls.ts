@@ -1,6 +1,5 @@
 import { constants } from "node:fs";
-import { O_CLOEXEC } from "../../confine/kernel/fcntl.ts";
-import { type CallName, callNumber } from "../../confine/kernel/syscalls.ts";
+import { type CallName, callNumber, O_CLOEXEC } from "../../confine/kernel/syscalls.ts";
 import { loadFfi, SYSCALL_PROTOTYPE } from "../../core/ffi.ts";
 import { BLOCK_BYTES, KIB } from "../../core/units.ts";
 

@@ -1,6 +1,6 @@
 import { closeSync, constants, readSync, writeSync } from "node:fs";
 import { endianness } from "node:os";
-import { O_CLOEXEC } from "../../confine/kernel/fcntl.ts";
+import { O_CLOEXEC } from "../../confine/kernel/syscalls.ts";
 import { loadFfi } from "../../core/ffi.ts";
 import { KIB } from "../../core/units.ts";
 import { words } from "../fields.ts";
