@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { linkSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Work } from "../bench.ts";
@@ -15,6 +15,16 @@ async function timed(run: () => Promise<string>): Promise<number> {
   const elapsedMs = performance.now() - startedAt;
   if (!answer.includes("hello")) throw new Error(`wrong answer: ${answer}`);
   return elapsedMs;
+}
+
+/** A million names in 50,000 folders. */
+function fill(root: string): void {
+  for (let index = 0; index < 50_000; index++) {
+    const folder = join(root, `${index % 250}`, `${index}`);
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(join(folder, "0"), "");
+    for (let name = 1; name < 20; name++) linkSync(join(folder, "0"), join(folder, `${name}`));
+  }
 }
 
 export const work: Work = async ({ folder, connect, native }) => {
@@ -39,4 +49,10 @@ export const work: Work = async ({ folder, connect, native }) => {
   mkdirSync(join(folder, "flag"));
   writeFileSync(join(folder, "flag/flag.txt"), "protected");
   await measure("a sandboxed command, with a file protected");
+
+  fill(join(folder, "crowd"));
+  const readAll = `grep -rl --include=none hello crowd; ${command}`;
+  const firstMs = await timed(() => hostlamp("run_readonly_command", { command: readAll }));
+  console.log(`the first command that names a million new files\n  hostlamp ${milliseconds(firstMs)}\n`);
+  await measure("a sandboxed command, with a million files below the starting folder");
 };

@@ -1,5 +1,13 @@
 import { execFileSync } from "node:child_process";
-import { appendFileSync, existsSync, linkSync, mkdirSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  existsSync,
+  linkSync,
+  mkdirSync,
+  symlinkSync,
+  unlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { Client } from "@modelcontextprotocol/client";
@@ -120,6 +128,9 @@ describe.skipIf(lacksRoot() || lacksProgram("unshare", "mount") || lacks("FUSE",
       expect(await call("run_readonly_command", { command: "cat alive; echo dead/a" })).toContain(
         "textdead/a",
       );
+      symlinkSync("dead/a", join(user.cwd, "site.key"));
+      expect(await call("run_readonly_command", { command: "cat alive" })).toContain("text");
+      unlinkSync(join(user.cwd, "site.key"));
       expect(await call("list_directory", {})).toContain("dead/ (a mount that does not answer)");
       expect(await call("search_files", { contains: "text" })).toMatch(
         /^1 file found.*do not answer: \S+dead$/s,

@@ -1,6 +1,15 @@
 import { execFile } from "node:child_process";
 import { generateKeyPairSync } from "node:crypto";
-import { mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  linkSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { join, relative } from "node:path";
 import { promisify } from "node:util";
 import { Client } from "@modelcontextprotocol/client";
@@ -13,6 +22,7 @@ import { createWalk, type Wanted } from "../../src/confine/discovery/walk.ts";
 import { landlockAbi } from "../../src/confine/kernel/landlock.ts";
 import { tryLibc } from "../../src/confine/kernel/libc.ts";
 import { createMounts } from "../../src/confine/mounts.ts";
+import { FILE_LIMITS } from "../../src/core/limits/files.ts";
 import { createPrograms } from "../../src/core/programs.ts";
 import { CLI, testUser } from "../support/cli.ts";
 import { lacks, lacksProgram, lacksRoot } from "../support/needs.ts";
@@ -179,6 +189,16 @@ describe.skipIf(lacksSandbox())("a read-only command", () => {
     expect(output).not.toMatch(/PRIVATE|ZQX/);
     writeTree(home, { [`${DEEP}/site.key`]: "open again\n" });
     expect(await run(readAll)).toContain("open again");
+  });
+
+  it("can read the neighbours of a secret in a crowded folder only by naming them", async ({ skip }) => {
+    const { home, run } = await server();
+    const crowd = join(writeTree(home, { "crowd/.pgpass": PGPASS, "crowd/plain": "open\n" }), "crowd");
+    for (let index = 0; index < 5000; index++)
+      linkSync(join(crowd, "plain"), join(crowd, `${index}`.padEnd(250)));
+    skip(statSync(crowd).size <= FILE_LIMITS.crowdedFolderBytes, "this filesystem sizes folders otherwise");
+    expect(await run("cat ~/crowd/plain ~/crowd/.pgpass")).toMatch(/^open$[\s\S]*pgpass: Permission denied/m);
+    expect(await run('d=crowd; x=$(printenv HOME); cat "$x/$d/plain"')).toContain("plain: Permission denied");
   });
 
   it("cannot read a secret that it names, wherever that is and whatever it is called", async () => {

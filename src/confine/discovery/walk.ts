@@ -36,6 +36,15 @@ export interface Walk {
   close(): void;
 }
 
+/** The folders of one tree that are still to be listed. Trees take turns, so that a large one holds up no small one. */
+interface Tree {
+  readonly folders: Set<string>;
+  readonly next: Iterator<string>;
+  readonly sinceMs: number;
+  /** Whether the places within it were begun as trees of their own. */
+  readonly skipsPlaces: boolean;
+}
+
 const LARGE_FOLDER_BYTES = 256 * KIB;
 
 export const pathOf = ({ folder, name }: Arrival): string => `${folder === "/" ? "" : folder}/${name}`;
@@ -57,16 +66,17 @@ function* entriesOf(folder: string, { size }: BigIntStats): Generator<Dirent> {
 
 export function createWalk({ tops, kinds, mounts, watch, ...options }: WalkOptions): Walk {
   const found = new Map(kinds.map((kind) => [kind, new Set<string>()]));
-  const places = new Set<string>();
-  /** Folders still to be listed: those that are due, and those that wait until a caller names them. */
-  const [due, deferred] = [new Set(tops), new Set<string>()];
+  const isInside = (place: string): boolean => place !== "/" && tops.some((top) => isWithin(place, top));
+  const places = new Set(options.places.filter(isInside));
+  const trees = new Set<Tree>();
+  /** Folders that are not listed until a caller names them. */
+  const deferred = new Set<string>();
   /** The change time of each listed folder that is not watched, least recently checked first. */
   const polled = new Map<string, bigint>();
   const inTurn = createTurns(1);
   const closing = new AbortController();
   const pace = createPace();
   let table = mounts.table();
-  let backlogSinceMs: number | undefined;
   let timer: NodeJS.Timeout | undefined;
 
   const touches = (path: string, folder: string): boolean => isWithin(path, folder) || isWithin(folder, path);
@@ -77,20 +87,25 @@ export function createWalk({ tops, kinds, mounts, watch, ...options }: WalkOptio
     return false;
   }
 
-  function queue(folder: string): void {
-    const isShallow = (): boolean => folder.split("/").length - 1 <= FILE_LIMITS.discoveryDepth;
-    const isOnTheWay = (): boolean => [...places].some((place) => isWithin(place, folder));
-    (isInPlace(folder) || isShallow() || isOnTheWay() ? due : deferred).add(folder);
+  function begin(folder: string, skipsPlaces = false): void {
+    const folders = new Set([folder]);
+    trees.add({ folders, next: folders.values(), sinceMs: performance.now(), skipsPlaces });
+  }
+
+  function queue(folder: string, tree?: Tree): void {
+    if (tree?.skipsPlaces && places.has(folder)) return;
+    if (!isInPlace(folder) && folder.split("/").length - 1 > FILE_LIMITS.discoveryDepth) deferred.add(folder);
+    else if (tree) tree.folders.add(folder);
+    else begin(folder);
   }
 
   function include(place: string): void {
-    if (place === "/" || isInPlace(place) || !tops.some((top) => isWithin(place, top))) return;
+    if (!isInside(place) || isInPlace(place)) return;
     places.add(place);
-    for (const folder of deferred) if (touches(folder, place) && deferred.delete(folder)) due.add(folder);
-    if (passedOverAt(place, table)) due.add(place);
+    begin(place);
   }
 
-  function meet(entry: Arrival): void {
+  function meet(entry: Arrival, tree?: Tree): void {
     const path = pathOf(entry);
     let isWanted = false;
     for (const [kind, paths] of found) {
@@ -99,7 +114,7 @@ export function createWalk({ tops, kinds, mounts, watch, ...options }: WalkOptio
       isWanted = true;
     }
     if (!entry.isFolder && COMPOSE_FILE.test(entry.name)) include(entry.folder);
-    if (entry.isFolder && !isWanted && !polled.has(path) && !isPassedOver(path, table)) queue(path);
+    if (entry.isFolder && !isWanted && !polled.has(path) && !isPassedOver(path, table)) queue(path, tree);
   }
 
   function keepCurrent(folder: string, { size, ctimeMs, ctimeNs }: BigIntStats): void {
@@ -109,24 +124,27 @@ export function createWalk({ tops, kinds, mounts, watch, ...options }: WalkOptio
     polled.set(folder, ctimeMs < Date.now() - CLOCK_TICK_MS ? ctimeNs : 0n);
   }
 
-  async function list(folder: string): Promise<void> {
-    for (const set of [due, deferred, polled]) set.delete(folder);
+  async function list(folder: string, tree?: Tree): Promise<void> {
+    for (const set of [tree?.folders, deferred, polled]) set?.delete(folder);
     const stats = table.remoteOf(folder) ? undefined : entryAt(onDisk(folder));
     if (!stats?.isDirectory()) return;
     // Before it is read, so that nothing can arrive unseen in between.
     keepCurrent(folder, stats);
     let count = 0;
+    const wasInPlace = isInPlace(folder);
     for (const entry of entriesOf(folder, stats)) {
+      // A Compose file has just made it a place, whose own tree will list it.
+      if (!wasInPlace && places.has(folder)) return;
       const isFolder = entry.isDirectory();
-      if (isFolder || entry.isFile()) meet({ folder, name: decodeRawName(entry.name), isFolder });
+      if (isFolder || entry.isFile()) meet({ folder, name: decodeRawName(entry.name), isFolder }, tree);
       if (++count % 1024 === 0) await pace();
     }
+    await pace();
   }
 
   function startOver(): void {
-    polled.clear();
-    for (const folder of [...tops, ...[...places].filter((place) => passedOverAt(place, table))])
-      due.add(folder);
+    for (const set of [trees, deferred, polled]) set.clear();
+    for (const folder of new Set([...places, ...tops])) begin(folder, true);
   }
 
   function noticeMounts(): void {
@@ -139,73 +157,104 @@ export function createWalk({ tops, kinds, mounts, watch, ...options }: WalkOptio
     }
   }
 
-  function noticeChanges(named: readonly string[]): void {
-    noticeMounts();
-    const arrivals = watch ? watch.arrivals() : [];
-    for (const entry of arrivals ?? []) meet(entry);
-    if (!arrivals) startOver();
-
+  /** Checks the `count` polled folders that have waited longest, and all that concern the named ones. */
+  function poll(count: number, named: readonly string[]): void {
     const checked: [string, bigint][] = [];
     for (const entry of polled) {
-      if (checked.length < FILE_LIMITS.foldersPolledAtOnce) checked.push(entry);
+      if (checked.length < count || named.some((folder) => touches(entry[0], folder))) checked.push(entry);
       else if (named.length === 0) break;
-      else if (named.some((folder) => touches(entry[0], folder))) checked.push(entry);
     }
     for (const [folder, changedNs] of checked) {
       polled.delete(folder);
       const now = table.remoteOf(folder) ? undefined : entryAt(onDisk(folder))?.ctimeNs;
       if (now === changedNs) polled.set(folder, changedNs);
-      else if (now !== undefined) due.add(folder);
+      else if (now !== undefined) begin(folder);
     }
-    if (due.size > 0) backlogSinceMs ??= performance.now();
   }
 
-  /** Lists folders, those that it meets on the way included, until none is left or the time has come. */
-  async function work(folders: Set<string>, untilMs: number, within?: readonly string[]): Promise<void> {
-    for (const folder of folders) {
-      if (closing.signal.aborted || performance.now() > untilMs) return;
-      if (within && !within.some((named) => touches(folder, named))) continue;
-      await list(folder);
-      await pace();
+  function noticeChanges(polledCount: number, named: readonly string[] = []): void {
+    noticeMounts();
+    const arrivals = watch ? watch.arrivals() : [];
+    for (const entry of arrivals ?? []) meet(entry);
+    if (!arrivals) startOver();
+    poll(polledCount, named);
+  }
+
+  const isOver = (timeMs: number): boolean => closing.signal.aborted || performance.now() > timeMs;
+
+  /** Lists a folder of each tree in turn, until each tree is finished or its time is over. */
+  async function work(untilMs: (tree: Tree) => number): Promise<void> {
+    for (let isBusy = true; isBusy; ) {
+      isBusy = false;
+      for (const tree of trees) {
+        if (isOver(untilMs(tree))) continue;
+        const { done, value } = tree.next.next();
+        if (done) trees.delete(tree);
+        else await list(value, tree);
+        isBusy = true;
+      }
     }
+  }
+
+  async function finish(named: readonly string[], untilMs: number): Promise<void> {
+    const listNamed = async (folders: Set<string>, tree?: Tree): Promise<void> => {
+      for (const folder of folders) {
+        if (isOver(untilMs)) return;
+        if (named.some((other) => touches(folder, other))) await list(folder, tree);
+      }
+    };
+    for (const tree of trees) await listNamed(tree.folders, tree);
+    await listNamed(deferred);
+    // The Compose folders that were found among those.
+    for (const tree of trees) await listNamed(tree.folders, tree);
+  }
+
+  async function workInBackground(): Promise<void> {
+    timer = undefined;
+    noticeChanges(trees.size > 0 ? 0 : FILE_LIMITS.foldersPolledAtOnce);
+    const untilMs = performance.now() + CALL_LIMITS.turnMs;
+    await work(() => untilMs);
+    carryOn();
   }
 
   /** Finishes the walk at half speed, and then empties the kernel's queue now and then, lest it overflow. */
   function carryOn(): void {
+    if (closing.signal.aborted || (timer && trees.size === 0)) return;
     clearTimeout(timer);
-    if (due.size === 0) backlogSinceMs = undefined;
-    if (closing.signal.aborted) return;
-    const step = async (): Promise<void> => {
-      noticeChanges([]);
-      await work(due, performance.now() + CALL_LIMITS.turnMs);
-      carryOn();
-    };
-    const delayMs = due.size > 0 ? CALL_LIMITS.turnMs : FILE_LIMITS.discoveryIdleMs;
+    const delayMs = trees.size > 0 ? CALL_LIMITS.turnMs : FILE_LIMITS.discoveryIdleMs;
     // Whatever fails here fails the next `find` too, which has a caller to tell.
-    timer = setTimeout(() => inTurn(step, closing.signal).catch(() => undefined), delayMs).unref();
+    timer = setTimeout(
+      () => inTurn(workInBackground, closing.signal).catch(() => undefined),
+      delayMs,
+    ).unref();
   }
 
-  async function catchUp(named: readonly string[]): Promise<void> {
-    noticeChanges(named);
-    const namedUntilMs = performance.now() + FILE_LIMITS.discoveryNamedMs;
-    for (const folders of named.length > 0 ? [due, deferred, due] : [])
-      await work(folders, namedUntilMs, named);
-    // All calls share one wait, so that a very large host delays only the first.
-    await work(due, (backlogSinceMs ?? performance.now()) + FILE_LIMITS.discoveryWaitMs);
+  async function catchUp(kind: Wanted, named: readonly string[]): Promise<void> {
+    if (!found.has(kind)) {
+      found.set(kind, new Set());
+      startOver();
+    }
+    // Where there are too many to check them all, a call leaves the turns to the background.
+    noticeChanges(polled.size <= FILE_LIMITS.foldersPolledAtOnce ? polled.size : 0, named);
+    if (named.length > 0) await finish(named, performance.now() + FILE_LIMITS.discoveryNamedMs);
+    // All calls share one wait for a tree, so that a very large one delays only the first.
+    await work(({ sinceMs }) => sinceMs + FILE_LIMITS.discoveryWaitMs);
     carryOn();
   }
 
-  for (const place of options.places) include(place);
+  function isGone(path: string): boolean {
+    // A folder on the way may since have become a link into a remote mount.
+    const mayStall = table.remote.some(({ mountPoint }) => !isWithin(mountPoint, "/proc"));
+    return (mayStall && table.remoteOf(mounts.locate(path)) !== undefined) || !entryAt(onDisk(path));
+  }
+
+  startOver();
   return {
     include,
     async find(kind, named = []) {
-      if (!found.has(kind)) {
-        found.set(kind, new Set());
-        startOver();
-      }
-      await inTurn(() => catchUp(named), closing.signal);
+      await inTurn(() => catchUp(kind, named), closing.signal);
       const paths = found.get(kind) ?? new Set();
-      for (const path of paths) if (table.remoteOf(path) || !entryAt(onDisk(path))) paths.delete(path);
+      for (const path of paths) if (isGone(path)) paths.delete(path);
       return [...paths];
     },
     close() {

@@ -1,6 +1,6 @@
 /** File tools judge each file as they open it. The kernel's rules for a command need every secret's name beforehand. */
 import { accessSync, constants } from "node:fs";
-import { relative } from "node:path";
+import { dirname, relative } from "node:path";
 import type { Config } from "../../config/config.ts";
 import { UserError } from "../../core/errors.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
@@ -40,6 +40,9 @@ export interface Finder {
   secretPaths(intent?: Intent): Promise<string[]>;
 }
 
+/** The real paths that a command names, the folders among them, and the secrets at or near them. */
+type Examined = Readonly<Record<"paths" | "folders" | "closed", string[]>>;
+
 // Opening every file of a host would take minutes, so the walk opens those whose name or folder suggests a key.
 const KEY_HINT =
   /key|priv|secret|cert|ssl|tls|pki|ssh|vpn|rsa|ecdsa|ed25519|(?:^|\/)id_|\.(?:pem|crt|ppk|p8|asc)\b/i;
@@ -76,6 +79,19 @@ function located(path: string): Located[] {
   return stats?.isFile() || stats?.isDirectory() ? [{ path, stats }] : [];
 }
 
+/**
+ * Closing one file takes a rule for each other entry of every folder above it, which is too slow where one of
+ * them is crowded. Such a folder is closed whole, unless the command has business there.
+ */
+function orCrowdedFolder(path: string, business: readonly string[]): string {
+  for (let folder = dirname(path); folder !== "/"; folder = dirname(folder)) {
+    if (business.some((place) => isWithin(place, folder))) break;
+    if ((entryAt(onDisk(folder))?.size ?? 0n) > FILE_LIMITS.crowdedFolderBytes)
+      return orCrowdedFolder(folder, business);
+  }
+  return path;
+}
+
 export function createFinder({ config, roots, programs, mounts, secrets, kinds }: FinderOptions): Finder {
   const findNames = createNameFinder(config, programs, mounts);
   const searches = new Map<bigint, { nlink: bigint; names: string[] }>();
@@ -84,7 +100,9 @@ export function createFinder({ config, roots, programs, mounts, secrets, kinds }
     const path = pathOf(entry);
     if (secrets.isInTable(path)) return true;
     if (entry.isFolder || !KEY_HINT.test(path.slice(entry.folder.lastIndexOf("/")))) return false;
-    return !CODE_OR_MEDIA.test(entry.name) && !mounts.table().remoteOf(path) && holdsKey(path);
+    if (CODE_OR_MEDIA.test(entry.name) || mounts.table().remoteOf(path)) return false;
+    // Not through a link, which could lead into a dead mount.
+    return located(path).length > 0 && holdsKey(path);
   };
   const walk = createWalk({
     tops: roots.length > 0 ? roots : ["/"],
@@ -106,13 +124,15 @@ export function createFinder({ config, roots, programs, mounts, secrets, kinds }
   }
 
   /** Judges what a command names as the file tools would, wherever it is: each file, and each folder's nearest entries. */
-  async function examine({ command, cwd }: Intent): Promise<{ closed: string[]; folders: string[] }> {
+  async function examine({ command, cwd }: Intent): Promise<Examined> {
     const table = mounts.table();
     const pace = createPace();
-    const [closed, folders]: [string[], string[]] = [[], []];
+    const examined: Examined = { paths: [cwd], folders: [], closed: [] };
+    const { paths, folders, closed } = examined;
     for (const path of pathsNamedIn(command, cwd, config.home)) {
       const [named] = (await mounts.canReach(path)) ? located(realLocation(path)) : [];
       if (!named || isKernelView(named.path, table)) continue;
+      paths.push(named.path);
       if (secrets.isInTable(path)) closed.push(named.path);
       const isOffLimits = (member: string): boolean =>
         table.remoteOf(member) !== table.remoteOf(named.path) || isKernelView(member, table);
@@ -125,7 +145,7 @@ export function createFinder({ config, roots, programs, mounts, secrets, kinds }
         await pace();
       }
     }
-    return { closed, folders };
+    return examined;
   }
 
   async function hardLinks(files: readonly Located[]): Promise<string[]> {
@@ -162,7 +182,7 @@ export function createFinder({ config, roots, programs, mounts, secrets, kinds }
 
   async function secretPaths(intent?: Intent): Promise<string[]> {
     if (intent) walk.include(intent.cwd);
-    const named = intent ? await examine(intent) : { closed: [], folders: [] };
+    const named = intent ? await examine(intent) : { paths: [], folders: [], closed: [] };
     const walked = (await walk.find(isSecret, named.folders))
       .flatMap(located)
       .filter(({ path }) => secrets.isInTable(path) || holdsKey(path));
@@ -170,7 +190,9 @@ export function createFinder({ config, roots, programs, mounts, secrets, kinds }
     const names = [
       ...paths,
       ...unvisited,
-      ...walked.map(({ path }) => path),
+      ...walked.map(({ path }) =>
+        named.folders.some((folder) => isWithin(path, folder)) ? path : orCrowdedFolder(path, named.paths),
+      ),
       ...named.closed,
       ...(await hardLinks([...files, ...walked.filter(isKeyInUse)])),
     ];

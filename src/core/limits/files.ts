@@ -65,7 +65,7 @@ export const FILE_LIMITS = {
   keyFileBytes: 64 * KIB,
   /** How many levels below `/` secrets are looked for, outside the places that are searched to any depth. */
   discoveryDepth: 4,
-  /** How long calls wait for that search when it begins. It then goes on in the background. */
+  /** How long calls wait for that search of a place or a new folder. It then goes on in the background. */
   discoveryWaitMs: SECOND_MS,
   /** How long a command waits for the search of the folders that it names. */
   discoveryNamedMs: 10 * SECOND_MS,
@@ -75,13 +75,15 @@ export const FILE_LIMITS = {
   namedPaths: 200,
   /** The nearest entries of each folder among them, which are opened whatever their names. */
   namedEntries: 1000,
+  /** A folder of this size, some 30,000 entries, with a secret in it is closed to commands that name nothing there. */
+  crowdedFolderBytes: MIB,
   /** Folders that the kernel watches for new secrets. */
   watchedFolders: 32_768,
-  /** No more is taken of the account's inotify watches than leaves room for this many processes. */
+  /** A process takes at most one in this many of its account's inotify watches. */
   watchSharers: 8,
   /** Further folders, which are checked for changes in turn. */
   polledFolders: 250_000,
-  /** Those that are checked before each command, besides all that it names. */
+  /** Those that are checked in one turn. Those that a command names are all checked before it runs. */
   foldersPolledAtOnce: 2000,
   /** How long to search for a closed file's unknown names before refusing commands. */
   traceMs: 15 * SECOND_MS,
