@@ -111,10 +111,16 @@ describe("the paths that a command names", () => {
     ["sh -c 'cat /a/k | wc'", "/a/k"],
     ["cat /srv/*/k", "/srv"],
     ["cat *", "/start"],
+    ["grep -i -R BEGIN /", "/"],
     ["find /data -type f | xargs cat", "/data"],
   ])("%s includes %s", (command, path) => expect(named(command)).toContain(path));
 
   it("leave out what is only listed", () => expect(named("df -h /; du -sh /data")).toEqual([]));
+
+  it("take neither a separator nor an awk program for a folder", () => {
+    const paths = named("mount | awk -F '/' '{print $1}' | sort -r");
+    expect(paths.filter((path) => ["/", "/start"].includes(path))).toEqual([]);
+  });
 
   it("are absolute and few, whatever the text", () => {
     const text = fc.string({

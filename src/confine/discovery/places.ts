@@ -61,6 +61,7 @@ export function passedOverAt(folder: string, table: MountTable): string | undefi
 
 const WORD = /(?:"[^"]*"|'[^']*'|\\.|[^\s<>=,:"'\\])+/g;
 const ONLY_LISTS = /^\s*(?:ls|df|du|stat|find|findmnt|tree)\s/;
+const MAY_DESCEND = /(?:grep|diff|cp|zip)\b[^|;&]*\s-(?:\w*r|-recursive)|\b(?:rg|find|tar)\s|\*\//i;
 const PASSES_NAMES_ON = /xargs|-exec|\$\(|`|\bread\b/;
 
 /**
@@ -76,9 +77,11 @@ export function pathsNamedIn(command: string, cwd: string, home: string): string
     // A quoted word may be a whole command, and a quote that the split has cut hides no path.
     for (const word of [...words, ...part.split(/[\s<>="']+/)]) {
       const fixed = word.replace(/^\$\{?HOME\b\}?/, "~").replace(/[^/]*[*?[{$].*/, "");
-      if (fixed || /^[*?[{]/.test(word)) paths.add(resolve(folder, expandHome(fixed, home)));
+      if (fixed || /^[*?]/.test(word)) paths.add(resolve(folder, expandHome(fixed, home)));
     }
     if (words[0] === "cd" && words[1]) folder = resolve(folder, expandHome(words[1], home));
   }
+  // A lone slash is more often a separator than the start of a search of the whole host.
+  if (!MAY_DESCEND.test(command)) paths.delete("/");
   return [...paths].slice(0, FILE_LIMITS.namedPaths);
 }
