@@ -1,4 +1,5 @@
 import { maskDeep } from "../confine/masking/masking.ts";
+import { isDeadMount } from "../confine/mounts.ts";
 import { UserError } from "../core/errors.ts";
 import { isPlan, type Plan } from "../core/plan.ts";
 import type { Files } from "../files/files.ts";
@@ -46,7 +47,11 @@ export function localExecutor({ tool, unavailable, inTurn }: ListedTool, files: 
       if (reason) throw new UserError("unavailable", `${tool.name} does not work on this host: ${reason}`);
       const args = { ...given };
       for (const name of tool.paths ?? []) {
-        if (typeof args[name] === "string") args[name] = await files.resolve(args[name]);
+        if (typeof args[name] !== "string") continue;
+        args[name] = await files.resolve(args[name]).catch((error: unknown) => {
+          if (tool.reportsDeadMounts && isDeadMount(error)) return error.deadPath;
+          throw error;
+        });
       }
       return args;
     },

@@ -56,6 +56,8 @@ interface ToolBase<Input extends z.ZodObject, Output extends z.ZodObject> {
   readonly output: Output;
   /** Arguments that name a file or folder. They arrive absolute, and inside the allowed roots. */
   readonly paths?: readonly Argument<Input>[];
+  /** A path on a mount that does not answer is refused, unless saying so is this tool's answer. */
+  readonly reportsDeadMounts?: boolean;
   /** Arguments kept out of the audit record, such as a file's content. A name counts at any depth. */
   readonly unrecorded?: readonly string[];
   /** Why the tool cannot work on this host, if so. Asked before the first listing, so it must be quick. */

@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { isDeadMount } from "../../confine/mounts.ts";
 import { CALL_LIMITS } from "../../core/limits/calls.ts";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { lines, oneLine, someOf } from "../../core/text.ts";
@@ -137,6 +136,8 @@ export const diskUsage = defineTool({
     path: z.string().default("/"),
     depth: z.int().min(0).max(HOST_LIMITS.sizeDepth).default(0),
   }),
+  paths: ["path"],
+  reportsDeadMounts: true,
   output: z.object({
     path: z.string(),
     filesystem: filesystemSchema,
@@ -145,13 +146,8 @@ export const diskUsage = defineTool({
     fileBytes: z.number().optional(),
     contents: contentsSchema.optional(),
   }),
-  async run({ path: typed, depth }, context) {
+  async run({ path, depth }, context) {
     const { host, files } = context;
-    // That its mount is dead is this tool's answer, not its failure.
-    const path = await files.resolve(typed).catch((error: unknown) => {
-      if (isDeadMount(error)) return error.deadPath;
-      throw error;
-    });
     const { findFilesystemOf } = await import("../../host/path-filesystem.ts");
     const located = await findFilesystemOf(host, files.boundary, path);
     const { type, state } = located.filesystem;
