@@ -6,7 +6,7 @@ import { type Container, lacksContainers, startContainer } from "../support/cont
 import { connectClient } from "../support/mcp-clients.ts";
 
 /** Model-labelled sets of ordinary server files. Each made-up credential holds ZQX. */
-const SETS = ["credentials"];
+const SETS = ["credentials", "credentials-1", "credentials-2"];
 
 const load = (name: string) =>
   JSON.parse(readFileSync(new URL(`fixtures/${name}.json`, import.meta.url), "utf8"));

@@ -106,7 +106,7 @@ export function isSecret(assignment: Assignment, value: Value, file: FileKind): 
   const { text, isQuoted } = value;
   if (isQuoted && kind !== "unknown" && isNoise(text)) return true;
   if (isHarmless(text) || (!isQuoted && isCode(assignment, value, file))) return false;
-  if (tie === "blank" && !isQuoted && /^[-[(<{=|&]/.test(text)) return false;
+  if (tie === "blank" && !isQuoted && /^(?:[-[(<{=|&]|[a-z_]+=["'\w/])/.test(text)) return false;
   if (file === "secrets" && tie !== "blank" && isSetting(assignment, value)) return !ADDRESS.test(text);
   if (kind === "secret") return fitsSecretName(assignment, value);
   if (kind === "maybe") return fitsMaybeName(assignment, value);

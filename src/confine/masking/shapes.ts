@@ -55,6 +55,11 @@ const URLS: readonly Shape[] = [
     isRandom,
     "i",
   ),
+  // Notifiers and streaming servers have schemes of their own, and take the key as the last part of the path.
+  shape(
+    raw`(?<![\w+.-])(?!https?:|file:|s?ftp:|git|ssh:|s3|gs:|docker|oci:|unix:)[a-z][a-z\d+]{1,20}:\/\/[^\s"'?]{1,200}\/([\w.-]{12,200})(?=\/?(?:[\s"'?]|$))`,
+    (value) => isRandom(value) && /[a-z][A-Z]/.test(value),
+  ),
   // Addresses that are themselves the right to post.
   shape(
     raw`(?:hooks\.slack\.com\/\w+\/|api\.telegram\.org\/bot(?=\d)|discord(?:app)?\.com\/api\/webhooks\/|office\.com\/webhookb?2?\/|hc-ping\.com\/|hooks\.zapier\.com\/hooks\/catch\/)(\w[\w:/@-]{3,})`,
@@ -121,7 +126,7 @@ const DIRECTIVES: readonly Shape[] = [
   ),
   // An account and its password as one value.
   shape(
-    raw`(?:user(?:name|s)?|login|account)["']? ?[=:]? ?["']?[\w.@-]{1,64}:(?!\/)([^\s"',]{6,128})`,
+    raw`(?:(?:user(?:name|s)?|login|account|allow|auth|credentials)["']? ?[=:]? ?["']?[\w.@-]{1,64}|[ ="']admin):(?!\/)([^\s"',]{6,128})`,
     isRandom,
     "i",
   ),
@@ -165,7 +170,7 @@ const GROUPS: readonly (readonly [hint: RegExp, shapes: readonly Shape[]])[] = [
   [/:\/\/|@|\.com\//, URLS],
   [/ -[A-Za-z-]|["']-[A-Za-z]|echo |rabbitmqctl|mc alias|wpa_pass/, COMMANDS],
   [
-    /auth|connect|PDO|mysqli|bind|bearer|identified|pass|token|user|login|MONITOR|community|com2sec|MD5|SHA|"P:|PSK|EAP|:[\d*]+:[a-z*]/i,
+    /auth|allow|admin|account|credentials|connect|PDO|mysqli|bind|bearer|identified|pass|token|user|login|MONITOR|community|com2sec|MD5|SHA|"P:|PSK|EAP|:[\d*]+:[a-z*]/i,
     DIRECTIVES,
   ],
 ];
