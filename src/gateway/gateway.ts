@@ -3,10 +3,10 @@ import { createTokens, type Tokens } from "../access/tokens.ts";
 import type { Config } from "../config/config.ts";
 import { createBoundary } from "../confine/boundary.ts";
 import { createPrograms } from "../core/programs.ts";
-import { createChanges } from "../files/changes/changes.ts";
 import { createFiles } from "../files/files.ts";
 import { createFleet, type Fleet } from "../fleet/fleet.ts";
 import { createHost } from "../host/host.ts";
+import { createChanges } from "../operations/change-set/changes.ts";
 import { createOperations, type Operations } from "../operations/operations.ts";
 import { createShell } from "../shell/shell.ts";
 import { createState, type State } from "../state/state.ts";
@@ -47,8 +47,8 @@ export function createGateway({ config, tools, hostRoot, onAudit, onError }: Gat
   const files = createFiles({ config, boundary, programs });
   const { masking } = files;
   const shell = createShell({ config, state, boundary, programs, masking });
-  const changes = createChanges({ state, files, programs });
   const host = createHost({ config, programs, masking, root: hostRoot });
+  const changes = createChanges({ config, state, files, programs, host, shell, onError });
   const services: Services = { host, files, masking, changes, programs, shell };
 
   const fleet = createFleet(config, programs);
@@ -64,7 +64,7 @@ export function createGateway({ config, tools, hostRoot, onAudit, onError }: Gat
     planner,
     onError,
     isRevoked: tokens.isRevoked,
-    recoverChanges: async () => (await changes.recover()) ?? [],
+    recoverChanges: changes.recover,
     masking,
   });
   // The command loads its tools by its settings. Those that a program passes in exist only in that program.

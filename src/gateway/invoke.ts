@@ -141,7 +141,7 @@ export function createInvoke({
     const { tool } = listed;
     const { args: given, ignored } = readArguments(call.args, listed.input(), listed.inputSchema());
     record.setArguments(given, tool.unrecorded);
-    if (tool.access === "change") refuseMaskedText(given);
+    if (tool.access === "change") refuseMaskedText(given, tool.restoresMasksIn);
 
     const { args, start } = await planner.route(listed, given, call.caller);
     record.setArguments(args, tool.unrecorded);
@@ -213,10 +213,11 @@ function bounded(outcome: Outcome): Outcome {
 }
 
 /** Writing back what a masked read returned would destroy the real credential. */
-function refuseMaskedText(args: Arguments): void {
-  if (!JSON.stringify(args).includes(MASK)) return;
+function refuseMaskedText(args: Arguments, restored: readonly string[] = []): void {
+  if (!JSON.stringify(args, (key, value) => (restored.includes(key) ? undefined : value)).includes(MASK))
+    return;
   throw new UserError(
     "invalid_input",
-    `${MASK} stands for a credential that was hidden from you, and writing it would destroy the real value. Use edit_file on the text around it.`,
+    `${MASK} stands for a credential that was hidden from you, and writing it would destroy the real value. Only edit_file and write_file can keep it, within its own file.`,
   );
 }

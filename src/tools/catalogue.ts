@@ -1,3 +1,4 @@
+import { applyChanges } from "./changes/apply-changes.ts";
 import { editFile } from "./changes/edit-file.ts";
 import { undoChange } from "./changes/undo-change.ts";
 import { writeFile } from "./changes/write-file.ts";
@@ -47,6 +48,7 @@ export const CATALOGUE: readonly Tool[] = [
   verifyFileContent,
   writeFile,
   editFile,
+  applyChanges,
   undoChange,
   runReadonlyCommand,
   executeCommand,

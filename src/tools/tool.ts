@@ -86,6 +86,8 @@ export interface ChangeTool<Input extends z.ZodObject = z.ZodObject, Output exte
   extends ToolBase<Input, Output> {
   /** A person approves each call. */
   readonly access: "change";
+  /** Arguments, at any depth, in which the tool puts masked values back. A mask in any other is refused. */
+  readonly restoresMasksIn?: readonly string[];
   /** Changes nothing. It refuses what could not be done anyway, so that nobody is asked in vain. */
   plan(args: z.output<Input>, context: ToolContext): Plan<z.output<Output>> | Promise<Plan<z.output<Output>>>;
 }

@@ -14,6 +14,7 @@ import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { testGateway } from "../support/gateway.ts";
 import { scratch, textAt } from "../support/scratch.ts";
+import { runOf } from "./support.ts";
 
 const refused = (words: string) => ({ status: "error", message: expect.stringContaining(words) });
 
@@ -43,7 +44,7 @@ describe("with a root", () => {
       const plan = await gateway.services.changes.plan(request, new AbortController().signal);
       renameSync(join(cwd, "in"), join(cwd, "was-in"));
       symlinkSync(outside, join(cwd, "in"));
-      await expect(plan.apply({ shown: false })).rejects.toThrow("outside the allowed");
+      await expect(plan.apply(runOf(false))).rejects.toThrow("outside the allowed");
       expect([readdirSync(outside), textAt(outside, "a")]).toEqual([["a"], "outside"]);
     },
   );
@@ -109,7 +110,7 @@ test("the audit record holds no content", async () => {
   const { succeeds, fails, gateway } = testGateway();
   await succeeds("write_file", { path: "a.toml", content: 'a = "swordfish"' });
   await fails("edit_file", { path: "a.toml", old_text: '"swordfish"', new_text: "swordfish" });
-  expect(textAt(gateway.state.dir, "audit.jsonl")).toMatch(/"change":"c\w+"/);
+  expect(textAt(gateway.state.dir, "audit.jsonl")).toMatch(/"change":"\w{8}"/);
   expect(textAt(gateway.state.dir, "audit.jsonl")).not.toContain("swordfish");
 });
 
@@ -117,7 +118,9 @@ test("temporary names cannot be foreseen", async () => {
   const { succeeds, gateway } = testGateway();
   for (const content of "12") await succeeds("write_file", { path: "a", content });
   const kept = join(gateway.state.dir, "changes/kept");
-  const names = readdirSync(kept).map((entry) => JSON.parse(textAt(kept, entry, "change.json")).temporary);
+  const names = readdirSync(kept).map(
+    (entry) => JSON.parse(textAt(kept, entry, "change.json")).actions[0].temporary,
+  );
   expect(new Set(names).size).toBe(2);
   expect(names[0]).toMatch(/[0-9a-f]{24}/);
 });

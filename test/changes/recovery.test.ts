@@ -8,7 +8,7 @@ import { scratch, standIns, writeTree } from "../support/scratch.ts";
 const [OLD, NEW] = ["old old old\n", "NEW NEW NEW NEW\n"];
 
 /** Makes a real change in place, then puts the state and the file back to how a crash would have left them. */
-async function crashed(leaving: string) {
+async function crashed(leaving: string, format = 2) {
   const { succeeds, gateway, cwd, home } = testGateway({ files: { a: OLD } });
   const path = join(cwd, "a");
   chmodSync(path, 0o4755);
@@ -17,20 +17,34 @@ async function crashed(leaving: string) {
   const entry = join(gateway.state.dir, "changes/unfinished", changeId);
   renameSync(join(gateway.state.dir, `changes/kept/0000000001-${changeId}`), entry);
   writeTree(entry, { after: NEW });
-  const { temporary } = JSON.parse(readFileSync(join(entry, "change.json"), "utf8"));
+  const { id, time, actions } = JSON.parse(readFileSync(join(entry, "change.json"), "utf8"));
+  const [{ temporary, before, after, inode, attributes }] = actions;
+  const oneFile = {
+    id,
+    time,
+    path,
+    kind: "modified",
+    before,
+    after,
+    inode,
+    attributes,
+    foldersMade: [],
+    temporary,
+  };
+  if (format === 1) writeTree(entry, { "change.json": JSON.stringify({ format, ...oneFile }) });
   writeTree(cwd, { a: leaving, [temporary]: "litter" });
   chmodSync(path, 0o755);
   const restart = () => testGateway({ config: { cwd, env: { HOME: home } } });
   return { gateway, cwd, path, restart, content: () => readFileSync(path, "utf8") };
 }
 
-describe("the start after a crash", () => {
+describe.each([1, 2])("the start after a crash, in format %i", (format) => {
   test.each([
     ["grown", "old old old\nNE", OLD, 0],
     ["half overwritten", "NEW NEd old\nNEW\n", OLD, 0],
     ["complete", NEW, NEW, 1],
   ])("mends a file that was %s", async (_, leaving, mended, changesKept) => {
-    const { restart, content, cwd, path } = await crashed(leaving);
+    const { restart, content, cwd, path } = await crashed(leaving, format);
     const { gateway } = restart();
     await gateway.close();
     expect([content(), readdirSync(cwd), statSync(path).mode & 0o7777]).toEqual([mended, ["a", "b"], 0o4755]);
@@ -38,7 +52,7 @@ describe("the start after a crash", () => {
   });
 
   test("leaves what someone else has written since, and says where the old content is", async () => {
-    const { restart, content } = await crashed("mended by hand\n");
+    const { restart, content } = await crashed("mended by hand\n", format);
     const { gateway, bugs } = restart();
     await gateway.close();
     expect(content()).toBe("mended by hand\n");
@@ -46,7 +60,7 @@ describe("the start after a crash", () => {
   });
 
   test("waits for a writer that is still alive", async () => {
-    const { gateway, restart, content, path } = await crashed("NEW old old\nNEW\n");
+    const { gateway, restart, content, path } = await crashed("NEW old old\nNEW\n", format);
     const next = await gateway.state.withLock("changes", async () => {
       const started = restart();
       await new Promise((resolve) => setTimeout(resolve, 100));

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { testGateway } from "../support/gateway.ts";
 import { textAt } from "../support/scratch.ts";
+import { runOf } from "./support.ts";
 
 describe("write_file", () => {
   test("asks with the whole diff, and writes nothing until then", async () => {
@@ -78,7 +79,7 @@ describe("write_file", () => {
     const request = { action: "write", path: join(cwd, "a"), content: "two\n" } as const;
     const plan = await gateway.services.changes.plan(request, new AbortController().signal);
     writeFileSync(join(cwd, "a"), "theirs\n");
-    await expect(plan.apply({ shown: true })).rejects.toThrow("changed after the diff was shown");
+    await expect(plan.apply(runOf(true))).rejects.toThrow("changed after the diff was shown");
     expect(textAt(cwd, "a")).toBe("theirs\n");
   });
 });

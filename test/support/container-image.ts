@@ -8,7 +8,7 @@ const run = promisify(execFile);
 
 const CACHE = process.env.TEST_CACHE ?? "/var/cache/hostlamp-tests";
 const RELEASE = "bookworm";
-const PACKAGES = "systemd,systemd-sysv,dbus,procps,iproute2,sudo,nginx";
+const PACKAGES = "systemd,systemd-sysv,dbus,procps,iproute2,sudo,nginx,openssh-server";
 
 // Runs under a lock, and renames last, so that a half-made image is never used.
 const RECIPE = `
@@ -16,7 +16,7 @@ const RECIPE = `
   mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)
   rm -rf --one-file-system "$1.part"
   unshare --mount debootstrap --variant=minbase --include=${PACKAGES} ${RELEASE} "$1.part" $mirror
-  systemctl --root="$1.part" disable nginx.service
+  systemctl --root="$1.part" disable nginx.service ssh.service
   systemctl --root="$1.part" mask console-getty.service apt-daily.timer apt-daily-upgrade.timer e2scrub_all.timer
   chroot "$1.part" useradd --create-home plain
   echo testhost > "$1.part/etc/hostname"

@@ -10,6 +10,9 @@ export interface Attributes {
   readonly xattrs: Readonly<Record<string, string>>;
 }
 
+/** Some of those. What is left out stays as it is. */
+export type Access = Partial<Attributes>;
+
 export function readAttributes(fd: number): Attributes {
   const { uid, gid, mode } = fstatSync(fd);
   // The kernel derives these two from the content.
@@ -34,4 +37,19 @@ export function applyAttributes(fd: number, wanted: Attributes): boolean {
   } catch {
     return false;
   }
+}
+
+/** Sets what a step asked for, or fails. The `usual` owner is given only where the filesystem allows it. */
+export function applyAccess(fd: number, { uid, gid, mode, xattrs }: Access, usual: Access = {}): void {
+  if (uid !== undefined && gid !== undefined && mode !== undefined && xattrs) {
+    applyAttributes(fd, { uid, gid, mode, xattrs });
+    return;
+  }
+  const isAsked = (uid ?? gid) !== undefined;
+  try {
+    if (isAsked || usual.uid !== undefined) fchownSync(fd, uid ?? usual.uid ?? -1, gid ?? usual.gid ?? -1);
+  } catch (error) {
+    if (isAsked) throw error;
+  }
+  if (mode !== undefined) fchmodSync(fd, mode);
 }

@@ -1,35 +1,67 @@
-import type { Proposal } from "../../core/plan.ts";
-import type { Programs } from "../../core/programs.ts";
-import type { State } from "../../state/state.ts";
-import type { Files } from "../files.ts";
-import { createHistory, type History } from "./history.ts";
+// What the tools may ask of changes. operations/change-set answers, with the file steps of this folder.
+import type { Plan } from "../../core/plan.ts";
 
-export interface ChangesOptions {
-  readonly state: State;
-  readonly files: Files;
-  readonly programs: Programs;
+export const SERVICE_ACTIONS = ["start", "stop", "restart", "reload", "enable", "disable"] as const;
+
+/** As a caller types them: `"0600"`, and `"user"`, `"user:group"` or `":group"`. */
+export interface WantedAccess {
+  readonly mode?: string;
+  readonly owner?: string;
 }
 
-export interface ChangeContext extends ChangesOptions {
-  readonly history: History;
+export type ContentStep =
+  | ({ readonly action: "write" | "append"; readonly path: string; readonly content: string } & WantedAccess)
+  | { readonly action: "edit"; readonly path: string; readonly oldText: string; readonly newText: string };
+
+/** Paths are absolute. The `to` of a link may be relative to the link's folder. */
+export type FileStep =
+  | ContentStep
+  | { readonly action: "move" | "link"; readonly path: string; readonly to: string }
+  | { readonly action: "delete"; readonly path: string }
+  | ({ readonly action: "mkdir" | "permissions"; readonly path: string } & WantedAccess);
+
+export interface ServiceStep {
+  readonly action: (typeof SERVICE_ACTIONS)[number];
+  readonly name: string;
+}
+
+export interface CommandStep {
+  readonly action: "command";
+  readonly command: string;
+  readonly cwd?: string;
+}
+
+export type Step = FileStep | ServiceStep | CommandStep;
+
+export interface ChangeSet {
+  readonly title: string;
+  readonly steps: readonly Step[];
+  /** Services and probe targets. */
+  readonly verify: readonly string[];
+  readonly confirmSeconds?: number;
+}
+
+/** Who asks for a plan. */
+export interface Asker {
   readonly signal: AbortSignal;
+  mayUse(tool: string): boolean;
+  lastOperation(): { readonly id: string; readonly tool: string; readonly title: string } | undefined;
 }
 
 export interface ChangeSummary {
   readonly id: string;
   readonly time: string;
+  /** Of a set, its first file, or else its first service. */
   readonly path: string;
   readonly kind: "created" | "modified" | "removed";
+  /** Only a set has these. */
+  readonly title?: string;
+  readonly paths?: string[];
   /** The id of the change that this one reversed. */
   readonly undoes?: string;
   /** The id of the change that reversed this one. */
   readonly undoneBy?: string;
 }
-
-export type ChangeRequest =
-  | { readonly action: "write" | "append"; readonly path: string; readonly content: string }
-  | { readonly action: "edit"; readonly path: string; readonly oldText: string; readonly newText: string }
-  | { readonly action: "undo"; readonly id?: string };
 
 export interface ChangeResult {
   /** Absent if the file already was as asked. */
@@ -39,45 +71,34 @@ export interface ChangeResult {
   readonly linesAdded: number;
   readonly linesRemoved: number;
   readonly undoes?: string;
+  /** What the undo of a set did. */
+  readonly steps?: StepResult[];
   readonly note?: string;
 }
 
-export interface ChangePlan extends Proposal {
-  readonly fingerprint: string;
-  /** A plan that was `shown` to a person is applied exactly or not at all; any other, to the newest content. */
-  apply(consent: { readonly shown: boolean }): Promise<ChangeResult>;
+export interface StepResult {
+  readonly title: string;
+  readonly status: "done" | "failed" | "not run";
+  /** A verdict, log lines or the end of a command's output. */
+  readonly detail?: string;
 }
 
-/** Changes to files: planned, applied safely, and kept for undo. */
+export interface SetResult {
+  /** Absent if nothing is left to undo. */
+  readonly changeId?: string;
+  /** Why the set was taken back. Absent if it stands. */
+  readonly failure?: string;
+  readonly steps: StepResult[];
+  readonly notes: string[];
+}
+
+/** Changes to the host: planned, applied wholly or not at all, and kept for undo. */
 export interface Changes {
-  plan(request: ChangeRequest, signal: AbortSignal): Promise<ChangePlan>;
+  plan(step: ContentStep, signal: AbortSignal): Promise<Plan<ChangeResult>>;
+  planSet(set: ChangeSet, asker: Asker): Promise<Plan<SetResult>>;
+  planUndo(id: string | undefined, asker: Asker): Promise<Plan<ChangeResult>>;
   /** The changes that are still kept, newest first. */
   list(): ChangeSummary[];
-  /** Restores any file that a crash left half written. Quick when there is none. */
-  recover(): Promise<void>;
-}
-
-export function createChanges(options: ChangesOptions): Changes {
-  const history = createHistory(options.state, options.files.boundary);
-  return {
-    async plan(request, signal) {
-      const { planChange } = await import("./plan.ts");
-      return planChange(request, { ...options, history, signal });
-    },
-    list: () =>
-      history.list().map(({ id, time, path, kind, undoes, undoneBy }) => ({
-        id,
-        time,
-        path,
-        kind,
-        undoes,
-        undoneBy,
-      })),
-    async recover() {
-      if (history.unfinished().length === 0) return;
-      const { settleUnfinished } = await import("./recovery.ts");
-      const [failure] = await history.exclusively(() => settleUnfinished(history, options.files));
-      if (failure) throw failure;
-    },
-  };
+  /** Settles each change whose process has died, and tells what became of it. Quick when there is none. */
+  recover(): Promise<{ id: string; text: string }[]>;
 }

@@ -1,61 +1,93 @@
-import { NEWLINE } from "../../core/bytes.ts";
-import { UserError } from "../../core/errors.ts";
+// What every kind of step shares: how it is shown, and how it writes down its actions.
+import { randomBytes } from "node:crypto";
+import type { Config } from "../../config/config.ts";
+import type { ProposedStep, Run } from "../../core/plan.ts";
+import type { Programs } from "../../core/programs.ts";
 import { oneLine } from "../../core/text.ts";
-import { digestOf, unwrap } from "./bytes.ts";
-import type { ChangeContext, ChangeRequest } from "./changes.ts";
-import type { KeptChange } from "./history.ts";
-import { appended, edited, overwritten } from "./revise.ts";
-import { refuseOversize, type Target, withTarget } from "./target.ts";
-import { chooseChange, contentToRestore } from "./undo.ts";
+import type { State } from "../../state/state.ts";
+import type { Files } from "../files.ts";
+import type { ChangeResult } from "./changes.ts";
+import type { Forecast } from "./forecast.ts";
+import type { Entry, History } from "./history.ts";
+import type { Action, ChangeRecord } from "./record.ts";
 
-/** A request worked out against the file as it is now. */
-export interface Draft {
-  readonly target: Target;
-  /** What the file is to hold. Absent if it is to be removed. */
-  readonly content?: Buffer;
-  /** The digests of both sides. */
-  readonly before?: string;
-  readonly after?: string;
-  readonly undoes?: KeptChange;
-  /** For a new file of a kind that wants its own. */
-  readonly mode?: number;
+export interface FileContext {
+  readonly config: Config;
+  readonly state: State;
+  readonly files: Files;
+  readonly programs: Programs;
+  readonly history: History;
+  readonly signal: AbortSignal;
 }
 
-function revised(request: Exclude<ChangeRequest, { action: "undo" }>, target: Target): Buffer {
-  if (request.action === "edit") {
-    if (target.file) return edited(target.content, request.oldText, request.newText);
-    throw new UserError("not_found", `${oneLine(target.path)} does not exist. Use write_file to create it.`);
-  }
-  if (!target.file) return Buffer.from(request.content);
-  if (request.action === "write") return overwritten(target.content, request.content);
-  if (!target.isSetting) return appended(target.content, request.content);
-  throw new UserError("invalid_input", `${oneLine(target.path)} holds one value. Write it without append.`);
+export interface Planning extends FileContext {
+  /** Each step that is drafted adds its effect to this. */
+  readonly forecast: Forecast;
 }
 
-/** Whether appended text runs on from a last line that has no end, as after `>>` in a shell. */
-export function joinsLastLine(request: ChangeRequest, { target }: Draft): boolean {
-  if (request.action !== "append" || !target.file || !/^[^\r\n]/.test(request.content)) return false;
-  return (unwrap(target.content).body.at(-1) ?? NEWLINE) !== NEWLINE;
+/** A step that is worked out, but not taken. It holds nothing open. */
+export interface Draft extends ProposedStep {
+  /** What it relies on beyond its title and preview. */
+  readonly basis?: string;
+  /** The real path that a file step changes. */
+  readonly path?: string;
+  /** The real path that it leaves empty. */
+  readonly vacates?: string;
+  /** The service that it starts, restarts or reloads, or the command that may do so. */
+  readonly wakes?: string;
+  readonly isCommand?: boolean;
+  /** For a command that will be kept from protected files. */
+  readonly confinement?: string;
+  /** For a write, an edit or their undoing. */
+  readonly tally?: Pick<ChangeResult, "kind" | "linesAdded" | "linesRemoved">;
+  /** Passes the guard again, on the real files, and takes the step. Gives what the caller should know. */
+  carryOut(journal: Journal, run: Run): Promise<string | undefined>;
 }
 
-/** The draft's file stays pinned for the length of `use`. */
-export function withDraft<T>(
-  request: ChangeRequest,
-  context: ChangeContext,
-  use: (draft: Draft) => Promise<T>,
-): Promise<T> {
-  if (request.action === "undo") {
-    const kept = context.history.list();
-    const undoes = chooseChange(kept, request.id);
-    return withTarget(context.files, undoes.path, async (target) => {
-      const content = await contentToRestore(undoes, target, kept);
-      return use({ target, content, before: undoes.after, after: undoes.before, undoes });
-    });
-  }
-  return withTarget(context.files, request.path, async (target) => {
-    const content = revised(request, target);
-    refuseOversize(target.path, content.length);
-    const [before, after] = await Promise.all([digestOf(target.content), digestOf(content)]);
-    return use({ target, content, before, after });
-  });
+/** The record of a change in progress. */
+export interface Journal {
+  readonly entry: Entry;
+  readonly actions: readonly Action[];
+  /** Set while the last step is taken, if no check or confirmation follows it. */
+  isEnding: boolean;
+  /** Call it before the actions are taken. `before` is what the file of the last one holds. */
+  add(actions: readonly Action[], before?: Buffer): Promise<void>;
+  /** Corrects an action, or with nothing strikes out one that was not taken after all. */
+  amend(action: Action, corrected: Action | undefined): Promise<void>;
 }
+
+export function createJournal(entry: Entry, heading: Pick<ChangeRecord, "title" | "undoes">): Journal {
+  let record: ChangeRecord = { id: entry.id, time: new Date().toISOString(), ...heading, actions: [] };
+  const journal: Journal = {
+    entry,
+    get actions() {
+      return record.actions;
+    },
+    isEnding: false,
+    async add(actions, before) {
+      const last = actions.at(-1);
+      const name = last?.type === "content" ? last.copy : undefined;
+      const isComplete = journal.isEnding && name !== undefined;
+      const next = { ...record, actions: [...record.actions, ...actions], isComplete };
+      await entry.save(next, name && before ? { name, content: before } : undefined);
+      record = next;
+    },
+    async amend(action, corrected) {
+      const actions = record.actions.flatMap((other) => (other === action ? (corrected ?? []) : other));
+      record = { ...record, actions, isComplete: record.isComplete && corrected !== undefined };
+      await entry.save(record);
+    },
+  };
+  return journal;
+}
+
+export const temporaryName = (): string => `.hostlamp-${randomBytes(12).toString("hex")}.tmp`;
+
+/** A path within a title, where a blank at its end would not show. */
+export function named(path: string, reachedAs = path): string {
+  const shown = (one: string): string => (/\s$/.test(one) ? `"${oneLine(one)}"` : oneLine(one));
+  return reachedAs === path ? shown(path) : `${shown(path)} (reached as ${shown(reachedAs)})`;
+}
+
+/** A step whose title says it all. */
+export const titled = (title: string): ProposedStep => ({ title, preview: "", previewKind: "text" });

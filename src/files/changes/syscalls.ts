@@ -1,13 +1,20 @@
+import { lstatSync, renameSync } from "node:fs";
 import { constants } from "node:os";
 import { errnoOf } from "../../core/errors.ts";
 import { loadFfi, type Word } from "../../core/ffi.ts";
 
-// What Node lacks of Linux's file calls. The numbers are the same on x64 and arm64.
+// What Node lacks of Linux's file calls. The flags are the same on x64 and arm64.
 const FS_IOC_GETFLAGS = 0x80086601;
 const F_SETSIG = 10;
 const F_SETLEASE = 1024;
 const F_RDLCK = 0;
+const F_WRLCK = 1;
 const F_UNLCK = 2;
+const O_CLOEXEC = 0x80000;
+const AT_FDCWD = -100;
+const RENAME_NOREPLACE = 1;
+/** By number, since musl has no wrapper for it. */
+const SYS_RENAMEAT2 = process.arch === "arm64" ? 276 : 316;
 /** The kernel's bound on a list of names, and on one value: xattr(7). */
 const XATTR_BYTES = 65_536;
 
@@ -64,17 +71,56 @@ export function inodeFlags(fd: number): number {
   return flags.readUInt32LE();
 }
 
-/** Whether any process has the file open for writing, which is when the kernel refuses a read lease: fcntl(2). */
-export function hasWriter(readOnlyFd: number): boolean {
+/** Takes a lease, and gives the error's code if the kernel refuses it: fcntl(2). */
+function lease(fd: number, kind: number): string | undefined {
   const fcntl = (command: number, value: number): number =>
-    call("int fcntl(int, int, long)", readOnlyFd, command, value);
+    call("int fcntl(int, int, long)", fd, command, value);
   try {
     // A broken lease is announced by a signal, and the default one would end this process.
     fcntl(F_SETSIG, constants.signals.SIGURG);
-    fcntl(F_SETLEASE, F_RDLCK);
-    fcntl(F_SETLEASE, F_UNLCK);
-    return false;
+    fcntl(F_SETLEASE, kind);
+    return undefined;
   } catch (error) {
-    return errnoOf(error) === "EAGAIN";
+    return errnoOf(error) ?? "EINVAL";
   }
+}
+
+/** Whether any process has the file open for writing, which is when the kernel refuses a read lease. */
+export function hasWriter(readOnlyFd: number): boolean {
+  if (!IS_LINUX) return false;
+  const refused = lease(readOnlyFd, F_RDLCK);
+  if (!refused) lease(readOnlyFd, F_UNLCK);
+  return refused === "EAGAIN";
+}
+
+/**
+ * Runs `action` while every other process that opens the file is made to wait, where the kernel grants that.
+ * It does only if the file is not open elsewhere, so our own `otherFd` first becomes a duplicate of `fd`.
+ */
+export function withoutOpeners(fd: number, otherFd: number, action: () => void): void {
+  if (IS_LINUX) call("int dup3(int, int, int)", fd, otherFd, O_CLOEXEC);
+  const isHeld = IS_LINUX && !lease(fd, F_WRLCK);
+  try {
+    action();
+  } finally {
+    if (isHeld) lease(fd, F_UNLCK);
+  }
+}
+
+/** A rename that fails with EEXIST where a plain one would replace what is there. */
+export function renameIfFree(from: string | Buffer, to: string): void {
+  const [source, place] = [from, to].map((path) => Buffer.concat([Buffer.from(path), Buffer.alloc(1)]));
+  try {
+    if (IS_LINUX && source && place) {
+      const prototype = "long syscall(long, long, void *, long, void *, long)";
+      call(prototype, SYS_RENAMEAT2, AT_FDCWD, source, AT_FDCWD, place, RENAME_NOREPLACE);
+      return;
+    }
+  } catch (error) {
+    // NFS and some FUSE filesystems do not know the flag.
+    if (errnoOf(error) !== "EINVAL" && errnoOf(error) !== "ENOSYS") throw error;
+  }
+  if (lstatSync(to, { throwIfNoEntry: false }))
+    throw Object.assign(new Error(`${to} exists`), { code: "EEXIST" });
+  renameSync(from, to);
 }

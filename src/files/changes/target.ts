@@ -22,12 +22,11 @@ export interface NewTarget {
   readonly path: string;
   readonly file?: undefined;
   readonly content?: undefined;
-  /** The nearest folder that exists, and the names of those still to be made below it. */
-  readonly ancestor: Pinned;
+  /** The real paths of the folders still to be made for it, outermost first. */
   readonly missingFolders: readonly string[];
 }
 
-/** Where a change lands, held open. `path` is real: every link on the way has been followed. */
+/** Where a change lands. A file is held open. `path` is real: every link on the way has been followed. */
 export type Target = ExistingTarget | NewTarget;
 
 const IMMUTABLE_OR_APPEND_ONLY = 0x10 | 0x20;
@@ -46,8 +45,13 @@ export function refuseOversize(path: string, size: number): void {
   );
 }
 
+export function refuseLongNames(path: string): void {
+  if (path.split("/").some((name) => Buffer.byteLength(name) > NAME_BYTES))
+    throw new UserError("invalid_input", `${oneLine(path)} is too long a name.`);
+}
+
 /** `path` is real, and `given` is how the caller reached it: a link may bear a closed name. */
-function admit({ boundary }: Files, path: string, given: string): void {
+export function admit({ boundary }: Files, path: string, given: string): void {
   const verdict = boundary.judge(given) === "secret" ? "secret" : boundary.judge(path);
   if (verdict !== "open") throw refusal(given, verdict, boundary.roots);
   if (!boundary.isOwnConfiguration(path)) return;
@@ -97,10 +101,12 @@ async function inspectPlace(ancestor: Pinned, names: string[]): Promise<NewTarge
   const path = join(ancestor.realPath, ...names);
   if (isKernelSetting(path, (await statfs(ancestor.pinnedPath)).type))
     throw new UserError("not_found", `${oneLine(path)} does not exist, and cannot be made there.`);
-  if (names.some((name) => Buffer.byteLength(name) > NAME_BYTES))
-    throw new UserError("invalid_input", `${oneLine(path)} is too long a name.`);
+  refuseLongNames(path);
   requireAccess(ancestor, constants.W_OK | constants.X_OK);
-  return { path, ancestor, missingFolders: names.slice(0, -1) };
+  const missingFolders = names
+    .slice(0, -1)
+    .map((_, depth) => join(ancestor.realPath, ...names.slice(0, depth + 1)));
+  return { path, missingFolders };
 }
 
 /** The nearest thing that exists on the way to a missing file, through dangling links too, and the names beyond it. */

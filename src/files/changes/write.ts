@@ -1,6 +1,8 @@
+// Writing a file's content so that a crash, a full disk or another writer loses nothing.
 import {
+  constants,
+  fstatSync,
   linkSync,
-  mkdirSync,
   readdirSync,
   readFileSync,
   readlinkSync,
@@ -11,132 +13,67 @@ import {
 } from "node:fs";
 import { type FileHandle, open } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { onDisk } from "../../confine/entries.ts";
-import { using } from "../../confine/pin.ts";
-import { errnoOf, outdatedPlan, UserError } from "../../core/errors.ts";
+import { errnoOf, UserError } from "../../core/errors.ts";
+import { CHANGE_LIMITS } from "../../core/limits/changes.ts";
 import { parseMounts } from "../../core/mountinfo.ts";
 import { oneLine } from "../../core/text.ts";
 import { createPace } from "../../core/turns.ts";
-import { syncFolder } from "../../state/atomic-write.ts";
-import type { Files, Pinned } from "../files.ts";
-import { type Attributes, applyAttributes } from "./attributes.ts";
-import { rewrite } from "./in-place.ts";
+import { type Access, type Attributes, applyAccess, applyAttributes } from "./attributes.ts";
+import { readFrom, rewrite } from "./in-place.ts";
+import { inheritedOwner, modeForPlace } from "./ownership.ts";
 import { hasWriter, IS_LINUX, inodeFlags } from "./syscalls.ts";
-import { type ExistingTarget, type NewTarget, requireUnchanged, statIfAny } from "./target.ts";
+import { type ExistingTarget, requireUnchanged, statIfAny } from "./target.ts";
+import { inFolderOf, madeMeanwhile } from "./tree.ts";
 
-export interface Writing {
+interface Writing {
   readonly content: Buffer;
   readonly temporary: string;
-  readonly attributes?: Attributes;
-  /** For a new file, before the umask. */
-  readonly mode?: number;
 }
+
+type Overwriting = Writing & { readonly attributes?: Attributes };
 
 /** The flags that chattr sets. The rest tell how the filesystem happens to store the file. */
 const CHOSEN_FLAGS = 0x0280c0ff;
 /** ext4, XFS and tmpfs need no free space to overwrite a block: statfs(2). */
 const OVERWRITING_FILESYSTEMS = [0xef53, 0x58465342, 0x01021994];
+const WRITER_POLL_MS = 5;
 
-/** Runs `use` on the pinned folder `path`, which must still be its real path. */
-async function inFolder<T>(files: Files, path: string, use: (folder: Pinned) => T | Promise<T>): Promise<T> {
-  return using(await files.openFolder(path), (folder) => {
-    if (folder.realPath !== path) throw outdatedPlan(`${oneLine(path)} was moved meanwhile.`);
-    return use(folder);
-  });
-}
-
-/** Writes the content beside its place. `install` gives it its name, or declines. */
-async function viaTemporary(
-  folder: Pinned,
-  { content, temporary, attributes, mode = 0o666 }: Writing,
-  install: (temporaryPath: string, handle: FileHandle, hasAttributes: boolean) => boolean,
-): Promise<boolean> {
-  const path = join(folder.pinnedPath, temporary);
-  const handle = await open(path, "wx", attributes ? 0o600 : mode);
+/** Writes the content beside `place`. `install` gives it its name, or declines. */
+async function viaTemporary<T>(
+  place: string,
+  { content, temporary }: Writing,
+  mode: number,
+  install: (temporaryPath: string, handle: FileHandle) => Promise<T>,
+): Promise<T> {
+  const path = join(dirname(place), temporary);
+  const handle = await open(path, "wx", mode);
   try {
     await handle.writeFile(content);
-    const hasAttributes = !attributes || applyAttributes(handle.fd, attributes);
-    await handle.sync();
-    return install(path, handle, hasAttributes);
+    return await install(path, handle);
   } finally {
     rmSync(path, { force: true });
     await handle.close();
-    syncFolder(folder.pinnedPath);
   }
 }
 
-export async function createFile(files: Files, target: NewTarget, writing: Writing): Promise<void> {
-  const { ancestor, missingFolders } = target;
-  const [next, ...deeper] = missingFolders;
-  if (next !== undefined) {
-    mkdirSync(join(ancestor.pinnedPath, next), { recursive: true });
-    syncFolder(ancestor.pinnedPath);
-    const descend = (folder: Pinned): Promise<void> =>
-      createFile(files, { ...target, ancestor: folder, missingFolders: deeper }, writing);
-    return inFolder(files, join(ancestor.realPath, next), descend);
-  }
-  const place = join(ancestor.pinnedPath, basename(target.path));
-  await viaTemporary(ancestor, writing, (temporary) => {
-    try {
-      // Unlike a rename, a link never replaces what someone else has put there since.
-      linkSync(temporary, place);
-    } catch (error) {
-      if (errnoOf(error) === "EEXIST" || statIfAny(place))
-        throw outdatedPlan(`${oneLine(target.path)} was made by someone else meanwhile.`);
-      renameSync(temporary, place);
-    }
-    return true;
-  });
-}
-
-/** Whether anything else holds on to this very inode, and would miss a replacement. */
-async function isInodeShared({ path, file }: ExistingTarget): Promise<boolean> {
-  return file.stats.nlink > 1n || hasWriter(file.fd) || (await isBindMounted(path));
-}
-
-/** Swaps in a new file that is like the old in all but content. False, with nothing changed, where that cannot be. */
-export async function replaceFile(files: Files, target: ExistingTarget, writing: Writing): Promise<boolean> {
-  if (!IS_LINUX || (await isInodeShared(target))) return false;
-  const swap = (folder: Pinned): Promise<boolean> =>
-    viaTemporary(folder, writing, (temporary, { fd }, hasAttributes) => {
-      if (!hasAttributes || (inodeFlags(fd) ^ inodeFlags(target.file.fd)) & CHOSEN_FLAGS) return false;
-      const place = join(folder.pinnedPath, basename(target.path));
-      requireUnchanged(target, place);
-      renameSync(temporary, onDisk(place));
-      return true;
-    });
-  try {
-    return await inFolder(files, dirname(target.path), swap);
-  } catch (error) {
-    const code = errnoOf(error) ?? errnoOf((error as Error).cause) ?? "";
-    if (["EACCES", "EPERM", "EROFS", "EBUSY", "EXDEV"].includes(code)) return false;
-    const isFull = code === "ENOSPC" || code === "EDQUOT";
-    if (isFull && OVERWRITING_FILESYSTEMS.includes(statfsSync(target.file.pinnedPath).type)) return false;
-    throw error;
-  }
-}
-
-export async function rewriteFile(target: ExistingTarget, { content, attributes }: Writing): Promise<void> {
-  const handle = await open(target.file.pinnedPath, "r+").catch((error) => {
-    if (errnoOf(error) !== "ETXTBSY") throw error;
-    throw new UserError("conflict", `${oneLine(target.path)} is a running program. Stop it first.`);
-  });
-  try {
-    requireUnchanged(target, target.path);
-    await rewrite(handle, target.content, content);
-    if (attributes) applyAttributes(handle.fd, attributes);
-  } finally {
-    await handle.close();
-  }
-}
-
-export function removeFile(files: Files, target: ExistingTarget): Promise<void> {
-  return inFolder(files, dirname(target.path), (folder) => {
-    const place = join(folder.pinnedPath, basename(target.path));
-    requireUnchanged(target, place);
-    unlinkSync(onDisk(place));
-    syncFolder(folder.pinnedPath);
-  });
+export function createFile(path: string, writing: Writing & { readonly access: Access }): Promise<void> {
+  const { access } = writing;
+  const mode = access.mode === undefined ? (modeForPlace(path, "file") ?? 0o666) : 0o600;
+  return inFolderOf(path, (place, folder) =>
+    viaTemporary(place, writing, mode, async (temporary, handle) => {
+      applyAccess(handle.fd, access, inheritedOwner(folder.stats));
+      await handle.sync();
+      try {
+        // Unlike a rename, a link never replaces what someone else has put there since.
+        linkSync(temporary, place);
+      } catch (error) {
+        if (errnoOf(error) === "EEXIST" || statIfAny(place)) throw madeMeanwhile(path);
+        renameSync(temporary, place);
+      }
+    }),
+  );
 }
 
 function mentions(mountinfo: string, path: string): boolean {
@@ -164,4 +101,89 @@ async function isBindMounted(path: string): Promise<boolean> {
     }
   }
   return false;
+}
+
+/**
+ * A program may have opened the old file in the instant before it lost its name. This waits for that program, and
+ * carries over to the new file what it appended.
+ */
+async function carryOverLateLines({ path, file, content }: ExistingTarget): Promise<void> {
+  const deadline = performance.now() + CHANGE_LIMITS.quietFileMs;
+  while (hasWriter(file.fd) && performance.now() < deadline) await sleep(WRITER_POLL_MS);
+  const late = readFrom(file.fd, content.length);
+  const { O_WRONLY, O_APPEND, O_CREAT, O_NOFOLLOW, O_NONBLOCK } = constants;
+  if (late.length > 0) {
+    await inFolderOf(path, async (place) => {
+      const flags = O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK;
+      const handle = await open(onDisk(place), flags, Number(file.stats.mode) & 0o777);
+      await handle.appendFile(late).finally(() => handle.close());
+    });
+  }
+  if (!hasWriter(file.fd)) return;
+  const message = `A program opened ${oneLine(path)} just as it was replaced, and still writes to the old file. Restart that program.`;
+  throw new UserError("conflict", message);
+}
+
+/** Swaps in a new file that is like the old in all but content. False, with nothing changed, where that cannot be. */
+async function replaceFile(target: ExistingTarget, writing: Overwriting): Promise<boolean> {
+  const { path, file } = target;
+  // Whatever holds on to this very inode would miss a replacement.
+  if (!IS_LINUX || file.stats.nlink > 1n || hasWriter(file.fd) || (await isBindMounted(path))) return false;
+  const swap = (place: string): Promise<boolean> =>
+    viaTemporary(place, writing, 0o600, async (temporary, handle) => {
+      if (writing.attributes && !applyAttributes(handle.fd, writing.attributes)) return false;
+      if ((inodeFlags(handle.fd) ^ inodeFlags(file.fd)) & CHOSEN_FLAGS) return false;
+      await handle.sync();
+      if (hasWriter(file.fd)) return false;
+      requireUnchanged(target, place);
+      renameSync(temporary, onDisk(place));
+      return true;
+    });
+  try {
+    return await inFolderOf(path, swap);
+  } catch (error) {
+    const code = errnoOf(error) ?? "";
+    if (["EACCES", "EPERM", "EROFS", "EBUSY", "EXDEV"].includes(code)) return false;
+    const isFull = code === "ENOSPC" || code === "EDQUOT";
+    if (isFull && OVERWRITING_FILESYSTEMS.includes(statfsSync(file.pinnedPath).type)) return false;
+    throw error;
+  }
+}
+
+async function rewriteFile(target: ExistingTarget, { content, attributes }: Overwriting): Promise<void> {
+  const { path, file } = target;
+  // Nothing can make a program wait that has the file open already, so the file must have been quiet for a while.
+  const quietMs = Date.now() - fstatSync(file.fd).mtimeMs;
+  if (quietMs < CHANGE_LIMITS.quietFileMs && hasWriter(file.fd)) await sleep(CHANGE_LIMITS.quietFileMs);
+  const handle = await open(file.pinnedPath, "r+").catch((error) => {
+    if (errnoOf(error) !== "ETXTBSY") throw error;
+    throw new UserError("conflict", `${oneLine(path)} is a running program. Stop it first.`);
+  });
+  try {
+    requireUnchanged(target, path);
+    await rewrite(handle, target, content);
+    if (attributes) applyAttributes(handle.fd, attributes);
+  } finally {
+    await handle.close();
+  }
+}
+
+/** Replaces the file or, where that would lose something, writes it in place once `beforeInPlace` has run. */
+export async function overwriteFile(
+  target: ExistingTarget,
+  writing: Overwriting,
+  beforeInPlace: () => Promise<void>,
+): Promise<void> {
+  if (await replaceFile(target, writing)) return carryOverLateLines(target);
+  await beforeInPlace();
+  await rewriteFile(target, writing);
+}
+
+export async function removeFile(target: ExistingTarget): Promise<void> {
+  const wasOpen = hasWriter(target.file.fd);
+  await inFolderOf(target.path, (place) => {
+    requireUnchanged(target, place);
+    unlinkSync(onDisk(place));
+  });
+  if (!wasOpen) await carryOverLateLines(target);
 }

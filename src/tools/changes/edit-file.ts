@@ -10,6 +10,7 @@ export const editFile = defineTool({
   output: changeResult,
   paths: ["path"],
   unrecorded: ["old_text", "new_text"],
+  restoresMasksIn: ["old_text", "new_text"],
   plan: ({ path, old_text: oldText, new_text: newText }, { changes, signal }) =>
     changes.plan({ action: "edit", path, oldText, newText }, signal),
   render: renderChange,

@@ -15,6 +15,7 @@ export const writeFile = defineTool({
   output: changeResult,
   paths: ["path"],
   unrecorded: ["content"],
+  restoresMasksIn: ["content"],
   plan: ({ path, content, append }, { changes, signal }) =>
     changes.plan({ action: append ? "append" : "write", path, content }, signal),
   render: renderChange,

@@ -100,6 +100,7 @@ export async function checkByParser(
   { path, before, after }: Candidate,
   signal: AbortSignal,
 ): Promise<Finding | undefined> {
+  if (!after) return undefined;
   const isNew = !before || unwrap(before).body.every((byte) => byte <= 0x20);
   let message = nameFault?.(path);
   if (message) return { verdict: before ? "still invalid" : "broken", message };

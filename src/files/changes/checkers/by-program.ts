@@ -1,15 +1,16 @@
 import { stripVTControlCharacters } from "node:util";
 import { CHANGE_LIMITS } from "../../../core/limits/changes.ts";
-import type { ChangeContext } from "../changes.ts";
-import type { Candidate, Finding, ProgramKind, Trial } from "./checker.ts";
-import { type Stage, stage } from "./stage.ts";
+import type { FileContext } from "../draft.ts";
+import { createForecast } from "../forecast.ts";
+import type { Finding, ProgramKind, Trial } from "./checker.ts";
+import { type Stage, type Subject, stage } from "./stage.ts";
 
 interface Report {
   /** Fit to show. None if the program found no fault. */
   readonly complaints: readonly string[];
   /** Whether the program itself failed. */
   readonly isFailure: boolean;
-  /** Whether a complaint points into the changed file. */
+  /** Whether a complaint points into a changed file. */
   readonly isOwn: boolean;
 }
 
@@ -50,11 +51,11 @@ function quotable(
 
 async function run(
   { program }: ProgramKind,
-  subject: Parameters<typeof stage>[2],
-  { history, files, programs, signal }: ChangeContext,
+  subject: Subject,
+  { history, files, programs, signal }: FileContext,
 ): Promise<Report> {
   const { trial } = subject;
-  const { entry } = history.begin();
+  const entry = history.begin();
   try {
     const copy = await stage(entry.dir, files, subject);
     const options = { env: trial.env?.(copy.staged), signal, timeoutMs: CHANGE_LIMITS.checkerMs };
@@ -64,7 +65,8 @@ async function run(
     const lines = isFailure || trial.isStrict ? output.replace(NGINX_STAMP, "").split(/\r?\n/) : [];
     const complaints = lines.filter((line) => line.trim() !== "" && trial.isComplaint(line));
     const isOpen = (name: string): boolean =>
-      files.boundary.protections().length === 0 || subject.content?.includes(name) === true;
+      files.boundary.protections().length === 0 ||
+      subject.candidates.some(({ before, after }) => before?.includes(name) || after?.includes(name));
     const shown = complaints.length === 0 ? [] : quotable(complaints, output, copy, isOpen);
     return {
       complaints: shown.map((line) => line.replaceAll(entry.dir, "")),
@@ -73,44 +75,51 @@ async function run(
     };
   } finally {
     entry.discard();
+    entry.release();
   }
 }
 
-async function findingOf(
-  kind: ProgramKind,
-  trial: Trial,
-  candidate: Candidate,
-  context: ChangeContext,
-): Promise<Finding | undefined> {
-  const after = await run(kind, { trial, candidate, content: candidate.after }, context);
-  if (after.complaints.length === 0) return undefined;
-  const before = await run(kind, { trial, candidate, content: candidate.before }, context);
+const CLEAN: Report = { complaints: [], isFailure: false, isOwn: false };
 
+function findingOf(
+  { program }: ProgramKind,
+  trial: Trial,
+  before: Report,
+  after: Report,
+): Finding | undefined {
+  if (after.complaints.length === 0) return undefined;
   const gist = (line: string): string => line.replace(/\d+/g, "");
   const known = new Set(before.complaints.map(gist));
   const isWorse = after.isFailure || after.complaints.some((line) => !known.has(gist(line)));
   // A failure that lies elsewhere, such as a key that this account cannot read, does not excuse a new one here.
   const isBroken = before.isFailure ? after.isOwn && !before.isOwn && !trial.isStrict : isWorse;
-  const message = `${kind.program}: ${after.complaints.join("\n")}`;
+  const message = `${program}: ${after.complaints.join("\n")}`;
   if (isBroken) return { verdict: "broken", message };
   return { verdict: after.isOwn || trial.isStrict ? "still invalid" : "unchecked", message };
 }
 
-/** Asks the system's own checker. It may run code that the configuration names, so it is only for approved changes. */
+export interface Trying {
+  readonly finding: Finding | undefined;
+  /** The same trial on the real files, once the steps have been taken. */
+  again(): Promise<Finding | undefined>;
+}
+
+/**
+ * Asks the system's own checker, before any file has changed.
+ * It may run code that the configuration names, so it is only for approved changes.
+ */
 export async function checkByProgram(
   kind: ProgramKind,
-  candidate: Candidate,
-  context: ChangeContext,
-): Promise<Finding | undefined> {
-  const trials = kind.trials(candidate);
-  if (!Array.isArray(trials)) return trials;
-  if (trials.length > 0 && !context.programs.which(kind.program))
-    return { verdict: "unchecked", message: `${kind.program} is not installed.` };
-  let doubt: Finding | undefined;
-  for (const trial of trials) {
-    const finding = await findingOf(kind, trial, candidate, context);
-    if (finding?.verdict === "broken") return finding;
-    doubt ??= finding;
-  }
-  return doubt;
+  subject: Subject,
+  context: FileContext,
+): Promise<Trying> {
+  const missing: Finding = { verdict: "unchecked", message: `${kind.program} is not installed.` };
+  const isInstalled = (): boolean => context.programs.which(kind.program) !== undefined;
+  const onDisk = (): Promise<Report> => run(kind, { ...subject, forecast: createForecast() }, context);
+  const after = isInstalled() ? await run(kind, subject, context) : undefined;
+  const before = after?.complaints.length ? await onDisk() : CLEAN;
+  return {
+    finding: after ? findingOf(kind, subject.trial, before, after) : missing,
+    again: async () => (isInstalled() ? findingOf(kind, subject.trial, before, await onDisk()) : missing),
+  };
 }

@@ -1,10 +1,13 @@
-/** A change as a checker sees it. */
+import type { Forecast } from "../forecast.ts";
+
+/** A changed file as a checker sees it. */
 export interface Candidate {
   /** The name by which its kind was recognised, which may be a link to `realPath`. */
   readonly path: string;
   readonly realPath: string;
   readonly before?: Buffer;
-  readonly after: Buffer;
+  /** Absent if a step moves, links or deletes the file, and none writes it. */
+  readonly after?: Buffer;
 }
 
 export interface Finding {
@@ -38,8 +41,6 @@ export type Syntax = "json" | "jsonc" | "yaml" | "toml" | "crontab" | "system cr
 interface KindBase {
   readonly name: string;
   readonly paths: RegExp;
-  /** Of a new file. */
-  readonly mode?: number;
 }
 
 export interface ParsedKind extends KindBase {
@@ -52,7 +53,7 @@ export interface ParsedKind extends KindBase {
 export interface ProgramKind extends KindBase {
   readonly program: string;
   /** None if the file turns out not to be of this kind, and a finding if it must not be tried. */
-  trials(candidate: Candidate): Trial[] | Finding;
+  trials(candidate: Candidate, forecast: Forecast): Trial[] | Finding;
 }
 
 export type Kind = ParsedKind | ProgramKind;

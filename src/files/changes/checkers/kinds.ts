@@ -1,6 +1,6 @@
-import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import type { Candidate, Kind, Trial } from "./checker.ts";
+import type { Forecast } from "../forecast.ts";
+import type { Candidate, Kind, ProgramKind, Trial } from "./checker.ts";
 import { cronNameFault } from "./cron.ts";
 import { nginxTrials } from "./nginx.ts";
 
@@ -9,16 +9,13 @@ const mainFileOf = (path: string): string =>
   dirname(path).endsWith(".d") ? dirname(path).slice(0, -2) : path;
 
 /** For a file NAME with a folder NAME.d. A drop-in is tried alone too, since the main file may not include it. */
-function dropInTrials(flags: readonly string[], harmless: RegExp): (candidate: Candidate) => Trial[] {
+function dropInTrials(flags: readonly string[], harmless: RegExp): ProgramKind["trials"] {
   const trialOf = (file: string): Trial => ({
     copied: [file, `${file}.d`],
     args: (staged) => [...flags, staged(file)],
     isComplaint: (line) => !harmless.test(line),
   });
-  return ({ path }) => {
-    const main = mainFileOf(path);
-    return (main !== path && existsSync(main) ? [main, path] : [path]).map(trialOf);
-  };
+  return ({ path }, { find }) => [...new Set([mainFileOf(path), path])].filter(find).map(trialOf);
 }
 
 /** systemd skips a line that it does not understand, which breaks a unit as surely as a refusal. */
@@ -26,7 +23,8 @@ const UNIT_FAULT = /ignoring|refusing|invalid|unknown|unbalanced|not executable|
 /** Related units are written one at a time, so a missing one is no fault. */
 const UNIT_ADVICE = /not found|not loaded|deprecated|obsolete|has been removed/;
 
-function unitTrials({ path }: Candidate): Trial[] {
+function unitTrials({ path, realPath }: Candidate, { at }: Forecast): Trial[] {
+  if (at(realPath)?.kind !== "file") return [];
   const unit = path.endsWith(".conf") ? mainFileOf(path) : path;
   const name = basename(unit);
   // A template is verified as the instance `i`.
@@ -44,7 +42,8 @@ function unitTrials({ path }: Candidate): Trial[] {
   ];
 }
 
-function fstabTrials({ path }: Candidate): Trial[] {
+function fstabTrials({ path }: Candidate, { find }: Forecast): Trial[] {
+  if (!find(path)) return [];
   return [
     {
       copied: [path],
@@ -57,13 +56,13 @@ function fstabTrials({ path }: Candidate): Trial[] {
 }
 
 /** A fragment may use names that the main file defines, so it is tried only as a part of that. */
-function nftablesTrials({ path }: Candidate): Trial[] {
+function nftablesTrials({ path }: Candidate, { find }: Forecast): Trial[] {
   const isMain = basename(path) === "nftables.conf";
   const above = dirname(dirname(path));
   const main = isMain
     ? path
-    : [join(above, "nftables.conf"), join(above, "sysconfig/nftables.conf")].find(existsSync);
-  if (!main) return [];
+    : [join(above, "nftables.conf"), join(above, "sysconfig/nftables.conf")].find(find);
+  if (!main || !find(main)) return [];
   const fragments = isMain
     ? ["nftables.d", "nftables"].map((name) => join(dirname(path), name))
     : [dirname(path)];
@@ -88,13 +87,11 @@ export const KINDS: readonly Kind[] = [
   {
     name: "crontab",
     paths: /\/spool\/cron\/((cron)?tabs\/)?[^./][^/]*$/,
-    mode: 0o600,
     syntaxes: ["crontab"],
   },
   {
     name: "cron script",
     paths: /\/cron\.(hourly|daily|weekly|monthly|yearly)\/[^./][^/]*$/,
-    mode: 0o755,
     syntaxes: [],
     nameFault: cronNameFault,
   },
@@ -109,7 +106,6 @@ export const KINDS: readonly Kind[] = [
   {
     name: "sudoers",
     paths: /\/sudoers(\.d\/[^/]+)?$/,
-    mode: 0o440,
     program: "visudo",
     trials: dropInTrials(["-c", "-f"], /parsed OK|referenced but not defined|unused \w+_Alias/),
   },

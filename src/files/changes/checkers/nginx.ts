@@ -1,7 +1,6 @@
-import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { isSameInode, targetAt } from "../../../confine/entries.ts";
-import { unlessMissing } from "../../../core/errors.ts";
+import type { Forecast } from "../forecast.ts";
 import type { Candidate, Finding, Staged, Trial } from "./checker.ts";
 
 const END_OF_PARSING = "hostlamp_end_of_parsing";
@@ -9,29 +8,33 @@ const SYNTAX_FAULT =
   /unexpected|not terminated|unknown directive|invalid (number of arguments|parameter|value)|has no opening/;
 const INSTALLED = /^\/((usr\/local\/)?etc\/nginx|usr\/local\/nginx\/conf)\/nginx\.conf$/;
 
-function configurationFolder(path: string): string | undefined {
+function configurationFolder(path: string, { find }: Forecast): string | undefined {
   const folders = [dirname(path), dirname(dirname(path))];
   return (
-    folders.find((folder) => path === join(folder, "nginx.conf") || existsSync(join(folder, "nginx.conf"))) ??
+    folders.find((folder) => path === join(folder, "nginx.conf") || find(join(folder, "nginx.conf"))) ??
     /^.*\/nginx(?=\/)/.exec(path)?.[0]
   );
 }
 
-function isDisabledSite({ path, realPath }: Candidate, root: string): boolean {
+function isDisabledSite(
+  { path, realPath }: Candidate,
+  root: string,
+  { namesIn, locate, find }: Forecast,
+): boolean {
   if (basename(dirname(path)) !== "sites-available") return false;
-  const site = targetAt(realPath);
+  const isThisSite = (other: string): boolean =>
+    locate(other) === realPath || isSameInode(find(other)?.stats, find(realPath)?.stats);
   const enabled = join(root, "sites-enabled");
-  const names = unlessMissing(() => readdirSync(enabled)) ?? [];
-  return !site || !names.some((name) => isSameInode(targetAt(join(enabled, name)), site));
+  return !namesIn(enabled).some((name) => isThisSite(join(enabled, name)));
 }
 
 function isAnothers(path: string): boolean {
   return ![0, process.geteuid?.()].includes(Number(targetAt(path)?.uid ?? 0));
 }
 
-export function nginxTrials(candidate: Candidate): Trial[] | Finding {
+export function nginxTrials(candidate: Candidate, forecast: Forecast): Trial[] | Finding {
   const { path, before } = candidate;
-  const root = configurationFolder(path);
+  const root = configurationFolder(path, forecast);
   if (!root) return [];
   const main = join(root, "nginx.conf");
   // nginx loads the modules that a configuration names, so checking someone else's would run their code as us.
@@ -63,7 +66,8 @@ export function nginxTrials(candidate: Candidate): Trial[] | Finding {
     `include modules-enabled/*.conf; events {} http { ${include(staged(path))} }`;
 
   // What is not in use yet may rely on names and files that come later, so only its syntax counts.
+  const isInUse = forecast.find(main) && !isDisabledSite(candidate, root, forecast);
+  if (!isInUse) return forecast.find(path) ? [parse(alone, isSyntaxFault)] : [];
   if (path === main && !before) return [parse(whole, isSyntaxFault)];
-  if (!existsSync(main) || isDisabledSite(candidate, root)) return [parse(alone, isSyntaxFault)];
   return [INSTALLED.test(main) ? test(main, isFatal) : parse(whole, isFatal)];
 }

@@ -1,0 +1,31 @@
+// The changes that can shut a person out of their own host. A set with one reverts unless the person keeps it.
+import type { Step } from "../../files/changes/changes.ts";
+
+const FILES = [
+  /\/etc\/(ssh|dropbear|pam\.d|security)(\/|$)|\/sshd_config(\.d(\/|$)|$)|\/\.ssh(\/|$)|\/etc\/hosts\.(allow|deny)$/,
+  /\/sudoers(\.d(\/|$)|$)|\/doas\.conf$/,
+  /\/nftables(\.conf$|\.d|\/)|\/etc\/(ufw|iptables|firewalld|shorewall6?|fail2ban|default\/ufw|sysconfig\/ip6?tables)\b/,
+  /\/etc\/(network|netplan|NetworkManager|systemd\/network|sysconfig\/network[^/]*|dhcpcd\.conf|resolv\.conf)(\/|$)/,
+  /^\/proc\/sys\/net\/ipv[46]\/conf\//,
+];
+const SERVICES =
+  /^(sshd?|dropbear|nftables|ip6?tables|ufw|firewalld|netfilter-persistent|shorewall6?|fail2ban|network(ing)?|NetworkManager|systemd-networkd|dhcpcd|wpa_supplicant|iwd|tailscaled|wg-quick|openvpn[\w-]*)(@.*)?(\.(service|socket))?(\.d)?$/;
+const COMMANDS =
+  /(^|[\s;&|(/])(ufw|nft|ip6?tables[\w-]*|firewall-cmd|netplan|nmcli|networkctl|if(up|down)|ip|sshd?\.service|(restart|reload|stop) sshd?)(\s|;|$)/;
+
+/** `paths` are the real ones that the file steps change. */
+export function couldLockOut(steps: readonly Step[], paths: readonly string[]): boolean {
+  const isRiskyPath = (path: string): boolean =>
+    FILES.some((pattern) => pattern.test(path)) ||
+    (path.includes("/systemd/") && path.split("/").some((name) => name.includes(".") && SERVICES.test(name)));
+  const commands = steps.filter((step) => step.action === "command");
+  // With nothing but commands there is nothing to revert.
+  if (commands.length === steps.length) return false;
+  return (
+    paths.some(isRiskyPath) ||
+    steps.some((step) =>
+      "name" in step ? SERVICES.test(step.name.trim()) : "path" in step && isRiskyPath(step.path),
+    ) ||
+    commands.some(({ command }) => COMMANDS.test(command))
+  );
+}
