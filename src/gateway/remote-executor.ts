@@ -140,6 +140,7 @@ export function remoteExecutor(tool: Tool, host: string, fleet: Fleet): Executor
       const shown = {
         title: `On ${host}: ${title}`,
         preview,
+        maskedPreview: planned.maskedPreview,
         previewKind,
         steps,
         confinement,

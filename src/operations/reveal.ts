@@ -29,6 +29,7 @@ function revealPart<Part extends Pick<Proposal, "title" | "preview">>(part: Part
 export function presentable({
   title,
   preview,
+  maskedPreview,
   previewKind,
   steps,
   confinement,
@@ -37,6 +38,7 @@ export function presentable({
   return revealPart({
     title,
     preview,
+    maskedPreview,
     previewKind,
     steps: steps?.map(revealPart),
     confinement: confinement && reveal(confinement),

@@ -12,7 +12,7 @@ const load = (name: string) =>
   JSON.parse(readFileSync(new URL(`fixtures/${name}.json`, import.meta.url), "utf8"));
 
 describe.skipIf(lacksContainers()).each(SETS)("%s on a real host", (name) => {
-  const { files, commandLines, logLines, notSecret } = load(name);
+  const { files, commandLines, logLines, notSecret, harmless = {} } = load(name);
   const paths = Object.keys(files);
   let host: Container;
 
@@ -42,8 +42,8 @@ describe.skipIf(lacksContainers()).each(SETS)("%s on a real host", (name) => {
       const page = await call("get_file_content", { path });
       if (page.startsWith("I cannot disclose")) continue;
       expect(page, path).toContain(MASK);
-      const harmless = files[path].split("\n").filter((line: string) => !line.includes("ZQX"));
-      for (const line of harmless) expect(page, path).toContain(line);
+      const plain = files[path].split("\n").filter((line: string) => !line.includes("ZQX"));
+      for (const line of [...plain, ...(harmless[path] ?? [])]) expect(page, path).toContain(line);
       expect(await call("run_readonly_command", { command: `cat '${path}'` })).toContain(page.trimEnd());
       await call("search_files", { directory: path, contains: "e" });
     }

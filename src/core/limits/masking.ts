@@ -11,4 +11,6 @@ export const MASKING_LIMITS = {
   valuesPerFile: 1000,
   /** Paths that are tried for the words of one command. */
   namedPaths: 500,
+  /** Once a search has found its text outside credentials in this many files, it only counts the rest. */
+  openMatches: 200,
 } as const;

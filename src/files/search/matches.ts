@@ -15,8 +15,8 @@ export interface Match {
 /** Text within a credential is never found, or a search could spell the credential out letter by letter. */
 export interface Sought {
   readonly text: string;
-  /** Called only if a matching line may hold a learned value. */
-  readonly learned: () => Promise<Masker>;
+  /** Called only if a matching line may hold a learned value. Without it, matches are found but not quoted. */
+  readonly learned?: () => Promise<Masker>;
 }
 
 /** How much is searched with one look for credentials. */
@@ -46,6 +46,7 @@ async function* matchesIn(
   sought: Sought,
   path: string,
 ): AsyncGenerator<Match> {
+  if (!sought.learned) return yield { line, text: "" };
   const before = data.toString("utf8", Math.max(0, from - MASK_MARGIN_BYTES), from);
   const stretch = before + data.toString("utf8", from, to);
   const text = stretch + data.toString("utf8", to, to + MASK_MARGIN_BYTES);

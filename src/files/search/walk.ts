@@ -4,6 +4,7 @@ import type { Alarm } from "../../confine/protected/alarm.ts";
 import { matchPattern, matchText, type RipgrepEnd, runRipgrep, skipPaths } from "../../confine/ripgrep.ts";
 import { UserError } from "../../core/errors.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
+import { MASKING_LIMITS } from "../../core/limits/masking.ts";
 import { isWithin } from "../../core/paths.ts";
 import type { Programs } from "../../core/programs.ts";
 import { oneLine } from "../../core/text.ts";
@@ -84,9 +85,9 @@ export async function walk(
   const candidates = createCandidates(boundary, folder);
   const pace = createPace(signal);
 
-  async function holdsText(file: Pinned): Promise<boolean> {
+  async function holdsText(file: Pinned, isOnlyCounted = false): Promise<boolean> {
     try {
-      return !needle || (await hasText(file, needle, stopped));
+      return !needle || (await hasText(file, isOnlyCounted ? { text: needle.text } : needle, stopped));
     } catch (error) {
       if (job.deadline.aborted) return false;
       throw error;
@@ -103,7 +104,9 @@ export async function walk(
     for (const name of names) {
       if (ranking.total() > FILE_LIMITS.countedMatches && !ranking.mayKeep(name)) continue;
       await pace();
-      if (await candidates.read(name, holdsText)) ranking.add(name);
+      // Text that so many files show openly is no credential, and looking for them would double the time.
+      const isOnlyCounted = ranking.total() > MASKING_LIMITS.openMatches && !ranking.mayKeep(name);
+      if (await candidates.read(name, (file) => holdsText(file, isOnlyCounted))) ranking.add(name);
     }
     await pace();
   }
