@@ -38,7 +38,7 @@ const COMMON = new Set(
 const URL_IN_TEXT = /\bhttps?:\/\/[^\s"'<>`]+/gi;
 const PATH = /(?<![\w/:.~-])\/[\w.@+-][^\s"'`<>()[\]{},;:|]*/g;
 const HOST = String.raw`\[[\da-f:.]{2,39}\]|(?<![\w./@-])[a-z\d](?:[\w.-]{0,251}[a-z\d])?`;
-const ENDPOINT = new RegExp(String.raw`(${HOST}):(\d{1,5})(?![\w:]|\.\d)`, "gi");
+const ENDPOINT = new RegExp(String.raw`(${HOST}):(\d{1,5})(?!\w|[.:]\d)`, "gi");
 const NAME =
   /(?<![\w./-])(?:(?:\d{1,3}\.){3}\d{1,3}|(?:[a-z\d][a-z\d-]{0,62}\.){1,8}[a-z]{2,24})(?![\w-]|\.\w)/gi;
 /** Endings that make a dotted word a file or a unit. */

@@ -129,10 +129,13 @@ async function settingNotes({ about, nowMs }: Look, service: MappedService): Pro
   const words = about.words.filter((word) => !service.stems.some((stem) => stem.includes(word)));
   const lines = settingsOf(
     configuration,
-    (text, { kind }) =>
-      kind !== "program" && /\w/.test(text) && !/^\[|^(Description|Documentation|WantedBy)=/.test(text),
+    (text, { kind, path }) =>
+      kind !== "program" &&
+      !/^(\/usr)?\/lib\//.test(path) &&
+      /\w/.test(text) &&
+      !/^\[|^(Description|Documentation|WantedBy)=/.test(text),
   );
-  const matching = top(lines, ({ text }) => relevance({ ...about, words }, text), MOST_NOTES);
+
   const edited = top(
     configuration.files.filter(
       ({ kind, changedMs }) => kind !== "program" && changedMs > nowMs - RECENT_EDIT_MS,
@@ -145,6 +148,8 @@ async function settingNotes({ about, nowMs }: Look, service: MappedService): Pro
     const shown = own.length > 8 ? own.slice(-3) : own;
     return `${file.path} was changed at ${localTime(file.changedMs)}${shown.length > 0 ? `, and ${shown.length < own.length ? "ends" : "reads"}: ${shown.join(" | ")}` : ""}`;
   });
+  const untold = lines.filter(({ text }) => !endings.some((ending) => ending.includes(text)));
+  const matching = top(untold, ({ text }) => relevance({ ...about, words }, text), MOST_NOTES);
   return [
     ...configuration.passedOver.slice(0, 2),
     ...endings.slice(0, 1),
@@ -276,7 +281,7 @@ export const serviceLogs: Check = {
       ({ source = "journal" }) => source,
     );
     const others = [
-      ...shallow.filter(({ faults }) => faults.length === 0),
+      ...shallow.filter(({ name, faults }) => faults.length === 0 && name !== "dbus.service"),
       ...[...strays].map(([name, entries]) => ({ name, log: fromJournal(entries, isTroubled) })),
     ];
     const results = (await deep).flatMap((result) => result ?? []);

@@ -24,7 +24,9 @@ const SCORES = { named: 8, configured: 4, topic: 2, described: 1 } as const;
 /** `postgres` calls postgresql, `php` calls php8.2-fpm, and `backups` calls backup. */
 function callsBy(word: string, stem: string): boolean {
   const name = stem.toLowerCase();
-  const parts = name.startsWith("systemd-") ? [name.slice(8)] : name.split(/[-_.\d]+/);
+  const parts = name.startsWith("systemd-")
+    ? (name.match(/(?<=^systemd-).*d$/) ?? [])
+    : name.split(/[-_.\d]+/);
   return [name, ...parts].some(
     (part) =>
       part.length > 1 &&
@@ -69,7 +71,9 @@ async function scoreOf(service: MappedService, about: About): Promise<number> {
       configuration,
       (text) => ports.some((port) => holdsPort(text, port)) || hosts.some((name) => text.includes(name)),
     ).length > 0 ||
-    about.accounts.some((account) => account !== "root" && accounts.includes(account));
+    about.accounts.some(
+      (account) => account !== "root" && accounts.includes(account) && !stems.includes("dbus"),
+    );
   const isTopic = TOPICS.some(
     ([pattern, assigned]) => listensOn(assigned) && words.some((word) => pattern.test(word)),
   );

@@ -179,7 +179,16 @@ export async function explainFailure(
         launchErrors(unit).map((text) => ({ text })),
       )
     : undefined;
-  const followed = await followErrors(sources, service, lines, lines[0]?.timeMs);
+  // The line that names the file or the address need not be one of those that are quoted.
+  const troubled = ofRun.filter(
+    (said) => !said.isFromSystemd && (isFollowable(said.text) || CONTINUATION.test(said.text)),
+  );
+  const followed = await followErrors(
+    sources,
+    service,
+    [...new Set([...lines, ...troubled.slice(-MOST_FOLLOWED)])],
+    lines[0]?.timeMs,
+  );
   const status = unit?.exit && "status" in unit.exit ? unit.exit.status : 0;
   const facts = [
     ...(launch?.holds ? launch.facts : []),

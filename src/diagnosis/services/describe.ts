@@ -111,7 +111,11 @@ export function summariseService(service: MappedService): string {
   const { state, subState, startup } = serviceOf(found);
   const places = [...portsOf(service), ...unixSockets];
   const running = pids.length > 0 && `as ${accounts.join(" and ")}, listening on ${few(places) || "no port"}`;
-  return present([`${name} is ${state}${subState ? ` (${subState})` : ""}`, startup, running]).join(", ");
+  return present([
+    `${name} is ${state}${subState && subState !== state ? ` (${subState})` : ""}`,
+    startup,
+    running,
+  ]).join(", ");
 }
 
 /** Its place in the map: its accounts, sockets, peers and files. */

@@ -7,14 +7,18 @@ import { packagesOf, readCases, tryCase } from "./case.ts";
 const { values, positionals } = parseArgs({ options: { all: { type: "boolean" } }, allowPositionals: true });
 const [file = new URL("service-faults.json", import.meta.url), ...names] = positionals;
 const cases = readCases(file);
-const tally = { first: 0, next: 0, missed: 0, unplanted: 0 };
+const tally = { first: 0, next: 0, missed: 0, unplanted: 0, inNotes: 0 };
 
 for (const one of cases.filter(({ name }) => names.length === 0 || names.includes(name))) {
   const container = await startContainer({}, packagesOf(cases));
   try {
     const { found, replies } = await tryCase(container, one);
     tally[found]++;
-    console.log(`${found.padEnd(6)} ${one.name}`);
+    // The notes quote settings and logs, and may hold a cause's words without naming it as the cause.
+    const findings = replies[0]?.split(/^(?:On what was asked|Checked):/m)[0] ?? "";
+    const isInNotes = found === "first" && !one.cause.every((pattern) => new RegExp(pattern).test(findings));
+    if (isInNotes) tally.inNotes++;
+    console.log(`${found.padEnd(6)} ${one.name}${isInNotes ? " (only with the notes)" : ""}`);
     if (found === "missed" || values.all)
       console.log(`> ${one.question}\n> wanted: ${one.cause.join("  ")}\n${replies.join("--- next\n")}`);
   } catch (error) {
@@ -27,6 +31,6 @@ for (const one of cases.filter(({ name }) => names.length === 0 || names.include
 
 const total = tally.first + tally.next + tally.missed;
 console.log(
-  `In the first reply: ${tally.first} of ${total}. By the suggested call: ${tally.first + tally.next} of ${total}.`,
+  `In the first reply: ${tally.first} of ${total} (${tally.inNotes} only with the notes). By the suggested call: ${tally.first + tally.next} of ${total}.`,
 );
 if (tally.unplanted > 0) console.log(`${tally.unplanted} could not be run, and are not counted.`);
