@@ -67,9 +67,13 @@ export async function statOf(sources: Sources, path: string): Promise<BigIntStat
 }
 
 /** What a source gives, or `fallback` if it fails or is slow. One hung source must not cost a check all its others. */
-export function orElse<T>(source: Promise<T>, fallback: T): Promise<T> {
+export function orElse<T>(
+  source: Promise<T>,
+  fallback: T,
+  patienceMs: number = DIAGNOSIS_LIMITS.sourceMs,
+): Promise<T> {
   return new Promise((resolve) => {
-    const timer = setTimeout(resolve, DIAGNOSIS_LIMITS.sourceMs, fallback);
+    const timer = setTimeout(resolve, patienceMs, fallback);
     source.then(resolve, () => resolve(fallback)).finally(() => clearTimeout(timer));
   });
 }

@@ -78,11 +78,6 @@ export async function missingGroups(host: Host): Promise<MissingGroup[]> {
   ];
 }
 
-/** Masks host text before it is matched against a question, which could otherwise confirm a guess at a credential. */
-export async function masked({ files }: Sources, text: string, path?: string): Promise<string> {
-  return (await files.masking.forText(text)).text(text, path);
-}
-
 /** The fields that tell a user's unit or a container from the system unit that holds it. */
 export const WRITER_FIELDS = ["_SYSTEMD_USER_UNIT", "_UID", "CONTAINER_NAME"];
 

@@ -21,6 +21,8 @@ export const DIAGNOSIS_LIMITS = {
   evidenceBytes: 1900,
   /** How long a check waits for one of its sources, such as an engine or a log, before it goes on without. */
   sourceMs: 1200,
+  /** The same for the list of services, without which little else can be done. */
+  managerMs: 1800,
   /** The processes of one service that are examined, and the descriptors of each. */
   serviceProcesses: 12,
   processDescriptors: 256,

@@ -1,24 +1,24 @@
 import { groupBy } from "../../core/collections.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
-import { count, DAY_MS, localTime } from "../../core/units.ts";
+import { count, DAY_MS, SECOND_MS } from "../../core/units.ts";
 import { isFailing } from "../../host/systemd/unit.ts";
 import { PRIORITY } from "../../logs/entry.ts";
 import type { JournalEntry } from "../../logs/format/journal-entry.ts";
 import { relevance } from "../about.ts";
 import { type Check, call, type Fault, type Observation } from "../check.ts";
 import { top } from "../evidence.ts";
-import { unmetSettings } from "../follow/follow.ts";
+import { followErrors, isFollowable, unmetSettings } from "../follow/follow.ts";
 import { orElse } from "../host-files.ts";
 import type { Look } from "../look.ts";
 import {
   COMPLAINT_WINDOW_MS,
   complaintsIn,
   isExpected,
+  isMissingPage,
   type Judged,
   judgeLog,
   quoteComplaint,
 } from "../services/complaints.ts";
-import { quoteSetting, settingsOf } from "../services/configuration.ts";
 import { summariseService } from "../services/describe.ts";
 import {
   condense,
@@ -27,16 +27,23 @@ import {
   readLogFile,
   readOutput,
   readServiceLog,
+  runStartMs,
   type Said,
   TROUBLE,
 } from "../services/log.ts";
 import type { MappedService } from "../services/map.ts";
 import { areLogsClosed, entriesOf, WRITER_FIELDS } from "../sources.ts";
+import { editsElsewhere, pathNotes, processNotes, settingNotes, strayLogs, whatRuns } from "./asked-notes.ts";
 
 /** Each costs a start of the engine's client, where its log file is out of reach. */
 const CONTAINERS_ASKED = 8;
-const RECENT_EDIT_MS = 7 * DAY_MS;
-const MOST_NOTES = 4;
+
+const MOST_LEADS = 4;
+/** What a service warns of this soon after its start, it says at every start. */
+const START_UP_MS = 5 * SECOND_MS;
+const REFUSAL = /denied|refused|reject|not (allowed|authori[sz]ed|permitted)|too (many|large)/i;
+/** Runs on every host, and is nobody's question. */
+const PLUMBING = /^(\w+:)?(dbus|systemd-|(serial-|console-)?getty)/;
 
 /** The key of `nameOf`, but with a user's number for the name, and a container's name alone. */
 function writerOf({ unit, fields }: JournalEntry): string | undefined {
@@ -103,7 +110,7 @@ async function readPrinted(look: Look, service: MappedService, mayAskEngine: boo
   return mayAskEngine ? readOutput(look, service, look.nowMs - COMPLAINT_WINDOW_MS) : [];
 }
 
-function faultOf({ name }: MappedService, complaints: readonly Judged[], isAsked: boolean): Fault[] {
+function faultOf({ name, pids }: MappedService, complaints: readonly Judged[], isAsked: boolean): Fault[] {
   const [worst] = complaints;
   if (!worst) return [];
   const { last, followed } = worst;
@@ -114,7 +121,7 @@ function faultOf({ name }: MappedService, complaints: readonly Judged[], isAsked
     {
       id: `log:${name}`,
       severity: "warning",
-      title: `${name} is running, but logs ${last.priority <= PRIORITY.critical ? "a fatal error" : "errors"}${last.file ? ` in ${last.file}` : ""}`,
+      title: `${name} ${pids.length > 0 ? "is running, but logs" : "ended with no failure, but logged"} ${last.priority <= PRIORITY.critical ? "a fatal error" : "errors"}${last.file ? ` in ${last.file}` : ""}`,
       evidence: [...new Set(evidence)],
       causedBy: [...followed.causedBy, `service:${name}`, `stale:${name}`],
       isAsked,
@@ -123,108 +130,200 @@ function faultOf({ name }: MappedService, complaints: readonly Judged[], isAsked
   ];
 }
 
-/** The settings that hold the person's words, and the end of what was edited last. */
-async function settingNotes({ about, nowMs }: Look, service: MappedService): Promise<string[]> {
-  const configuration = await service.configuration();
-  const words = about.words.filter((word) => !service.stems.some((stem) => stem.includes(word)));
-  const lines = settingsOf(
-    configuration,
-    (text, { kind, path }) =>
-      kind !== "program" &&
-      !/^(\/usr)?\/lib\//.test(path) &&
-      /\w/.test(text) &&
-      !/^\[|^(Description|Documentation|WantedBy)=/.test(text),
-  );
+/** A note, with the lines that belong to it. Weightier ones come first, and are kept if not all fit. */
+interface Notes {
+  readonly weight: number;
+  readonly lines: readonly string[];
+}
 
-  const edited = top(
-    configuration.files.filter(
-      ({ kind, changedMs }) => kind !== "program" && changedMs > nowMs - RECENT_EDIT_MS,
-    ),
-    ({ changedMs }) => changedMs,
-    2,
+const WEIGHTS = {
+  standing: 6,
+  telling: 5,
+  complaint: 4,
+  setting: 3,
+  elsewhere: 2,
+  lastWords: 1,
+  chatter: 0,
+} as const;
+
+function complaintNotes(name: string, complaint: Judged): string[] {
+  const facts = complaint.followed.facts.filter((fact) => !fact.endsWith(" before"));
+  return [`${name}: ${quoteComplaint(complaint)}`, ...complaint.context.map(({ text }) => text), ...facts];
+}
+
+/** How strongly a line bears on the question. Matching what would be masked could confirm a guess at it. */
+async function bearingOn(
+  { about, files }: Look,
+  lines: readonly Said[],
+  ignored: readonly string[] = [],
+): Promise<(line: Said) => number> {
+  const words = about.words.filter((word) => !ignored.includes(word));
+  const of = (text: string): number => relevance({ ...about, words }, text);
+  const masker = await files.masking.forText(
+    lines.flatMap(({ text }) => (of(text) > 0 ? text : [])).join("\n"),
   );
-  const endings = edited.map((file) => {
-    const own = lines.filter((line) => line.file === file).map(({ text }) => text);
-    const shown = own.length > 8 ? own.slice(-3) : own;
-    return `${file.path} was changed at ${localTime(file.changedMs)}${shown.length > 0 ? `, and ${shown.length < own.length ? "ends" : "reads"}: ${shown.join(" | ")}` : ""}`;
-  });
-  const untold = lines.filter(({ text }) => !endings.some((ending) => ending.includes(text)));
-  const matching = top(untold, ({ text }) => relevance({ ...about, words }, text), MOST_NOTES);
-  return [
-    ...configuration.passedOver.slice(0, 2),
-    ...endings.slice(0, 1),
-    ...matching.map(quoteSetting),
-    ...endings.slice(1),
-  ];
+  return ({ text }) => of(text) && of(masker.text(text));
 }
 
 /** Of a service that was asked about, any error of this run is a finding, and the rest of what it says is worth telling. */
-async function lookDeeper(
-  look: Look,
-  service: MappedService,
-): Promise<{ faults: Fault[]; notes: string[][] }> {
-  const { name } = service;
-  if (service.pids.length === 0)
-    return { faults: [], notes: [[summariseService(service)], [], await settingNotes(look, service)] };
+async function lookDeeper(look: Look, service: MappedService): Promise<{ faults: Fault[]; notes: Notes[] }> {
+  const { name, found, pids, stems } = service;
+  const standing = { weight: WEIGHTS.standing, lines: [summariseService(service)] };
+  const settings = (await settingNotes(look, service)).map((note, index) => ({
+    weight: WEIGHTS.setting - index / 10,
+    lines: [note],
+  }));
+  // The finding on a service that is down has its log already. A job that has ended has none.
+  const isJob =
+    "unit" in found && !isFailing(found.unit) && (found.unit.isOneshot || found.unit.triggeredBy.length > 0);
+  if (pids.length === 0 && !isJob) return { faults: [], notes: [standing, ...settings] };
+
   const log = await readServiceLog(look, service);
-  const [judged, unmet, settings] = await Promise.all([
+  const [judged, unmet, bearing] = await Promise.all([
     judgeLog(look, service, log, true),
     orElse(unmetSettings(look, service), []),
-    settingNotes(look, service),
+    bearingOn(look, log, stems),
   ]);
-  const isFinding = ({ isFault, last, followed }: Judged): boolean =>
-    isFault ||
-    (!isExpected(last) &&
-      followed.holds !== false &&
-      last.timeMs > look.nowMs - DAY_MS &&
-      !last.status &&
-      (followed.holds === true || last.priority <= PRIORITY.error));
+  const isFinding = ({ isFault, last, followed }: Judged): boolean => {
+    if (
+      isFault ||
+      isExpected(last) ||
+      isMissingPage(last) ||
+      last.status ||
+      followed.holds === false ||
+      last.timeMs < look.nowMs - DAY_MS
+    )
+      return isFault;
+    return (
+      (followed.holds && last.priority <= PRIORITY.warning) ||
+      last.priority <= PRIORITY.error ||
+      (REFUSAL.test(last.text) && bearing(last) > 0)
+    );
+  };
   const findings = judged.filter(isFinding);
-  const told = new Set(judged.map(({ last }) => last.text));
-  const rest = condense(log).filter(({ text, isFromSystemd }) => !told.has(text) && !isFromSystemd);
-  const words = look.about.words.filter((word) => !service.stems.includes(word));
-  const masker = await look.files.masking.forText(rest.map(({ text }) => text).join("\n"));
-  const matching = top(
-    rest.toReversed(),
-    ({ text }) => relevance({ ...look.about, words }, masker.text(text)),
-    2,
+  const weightOf = ({ last }: Judged): number => {
+    if (bearing(last) > 0) return WEIGHTS.telling;
+    return last.priority > PRIORITY.error && !last.status && last.timeMs < runStartMs(service) + START_UP_MS
+      ? WEIGHTS.chatter
+      : WEIGHTS.complaint;
+  };
+  const rest = condense(log).filter(
+    ({ text, isFromSystemd }) => !isFromSystemd && !judged.some(({ last }) => last.text === text),
   );
-  const said = [
-    ...judged
-      .filter((one) => !findings.includes(one))
-      .flatMap((one) => [
-        `${name}: ${quoteComplaint(one)}`,
-        ...one.followed.facts.filter((fact) => !fact.endsWith(" before")),
-      ]),
-    ...[...new Set([...matching, ...rest.slice(-2)])].map((line) => `${name}: ${quote(line)}`),
-  ];
   const known = findings.flatMap(({ followed }) => followed.facts);
-  const unknown = unmet.filter((fact) => !known.some((other) => fact.startsWith(other)));
+  const said = (weight: number, lines: readonly Said[]): Notes => ({
+    weight,
+    lines: lines.map((line) => `${name}: ${quote(line)}`),
+  });
   return {
     faults: faultOf(service, findings, true),
-    notes: [[summariseService(service), ...unknown], said, settings],
+    notes: [
+      standing,
+      {
+        weight: WEIGHTS.telling,
+        lines: unmet.filter((fact) => !known.some((other) => fact.startsWith(other))),
+      },
+      ...judged
+        .filter((one) => !findings.includes(one))
+        .map((one) => ({ weight: weightOf(one), lines: complaintNotes(name, one) })),
+      said(WEIGHTS.complaint, top(rest.toReversed(), bearing, 2)),
+      { weight: WEIGHTS.setting, lines: await processNotes(look, service) },
+      ...settings,
+      said(WEIGHTS.lastWords, findings.length > 0 ? [] : rest.slice(-2)),
+    ],
   };
 }
 
+interface Writer {
+  readonly name: string;
+  readonly log: readonly Said[];
+  readonly service?: MappedService;
+}
+
 /** What the rest of the host has said lately: lines that hold the person's words, then other errors. */
-async function leadsElsewhere(
+async function leadsElsewhere(look: Look, writers: readonly Writer[]): Promise<Notes[]> {
+  const complaints = writers.flatMap((writer) =>
+    complaintsIn(writer.log, look.nowMs)
+      .slice(0, 2 * MOST_LEADS)
+      .map((complaint) => ({ ...writer, ...complaint })),
+  );
+  const bearing = await bearingOn(
+    look,
+    complaints.map(({ last }) => last),
+  );
+  const isError = (last: Said): boolean =>
+    (last.priority <= PRIORITY.error || isFollowable(last.text)) &&
+    !isMissingPage(last) &&
+    last.timeMs > look.nowMs - COMPLAINT_WINDOW_MS;
+  const weight = ({ name, last }: Writer & { last: Said }): number =>
+    bearing(last) + relevance(look.about, name) + (isError(last) ? (isExpected(last) ? 0.2 : 0.5) : 0);
+  const leads = top(complaints, weight, MOST_LEADS).map(async (lead): Promise<Notes> => {
+    const followed = lead.service
+      ? await followErrors(look, lead.service, [lead.last])
+      : { facts: [], causedBy: [] };
+    return {
+      weight: weight(lead) >= 1 ? WEIGHTS.complaint : WEIGHTS.elsewhere,
+      lines: complaintNotes(lead.name, { ...lead, followed, isFault: false }),
+    };
+  });
+  return Promise.all(leads);
+}
+
+/** The writers that are no service: programs in login sessions and scheduled jobs, the kernel, and unclaimed files. */
+async function strayWriters(
   look: Look,
-  logs: readonly { name: string; log: readonly Said[] }[],
-): Promise<string[]> {
-  const complaints = logs.flatMap(({ name, log }) =>
-    complaintsIn(log, look.nowMs)
-      .slice(0, 2 * MOST_NOTES)
-      .map((complaint) => ({ name, ...complaint })),
+  services: readonly MappedService[],
+  journal: ReadonlyMap<string | undefined, JournalEntry[]>,
+): Promise<Writer[]> {
+  const keys = new Set<string | undefined>(services.map(keyOf));
+  const entries = [...journal].flatMap(([key, own]) => (keys.has(key) ? [] : own));
+  const claimed = (await Promise.all(services.map((service) => orElse(service.logFiles(), []))))
+    .flat()
+    .map(({ path }) => path);
+  const inJournal = [...groupBy(entries, ({ source = "journal" }) => source)].map(([name, own]) => ({
+    name,
+    log: fromJournal(own, isTroubled),
+  }));
+  return [...inJournal, ...(await orElse(strayLogs(look, new Set(claimed)), []))];
+}
+
+/** The ends of the logs of every running service that was not asked about. */
+async function skim(
+  look: Look,
+  services: readonly MappedService[],
+  journal: Promise<ReadonlyMap<string | undefined, JournalEntry[]>>,
+): Promise<{ writers: (Writer & { faults: Fault[] })[]; unseen: string[] }> {
+  const isRoot = process.geteuid?.() === 0;
+  const running = services.filter(
+    ({ pids, found }) => pids.length > 0 && !("unit" in found && isFailing(found.unit)),
   );
-  const masker = await look.files.masking.forText(complaints.map(({ last }) => last.text).join("\n"));
-  const weight = ({ last }: { last: Said }): number =>
-    relevance(look.about, masker.text(last.text)) +
-    (last.priority <= PRIORITY.error && !isExpected(last) && last.timeMs > look.nowMs - COMPLAINT_WINDOW_MS
-      ? 0.5
-      : 0);
-  return top(complaints, weight, MOST_NOTES).map(
-    (complaint) => `${complaint.name}: ${quoteComplaint(complaint)}`,
+  const byEngine = running.filter(
+    ({ found }) => "container" in found && !(found.container.logFile && isRoot),
   );
+  let unread = 0;
+  const writers = await Promise.all(
+    running.map(async (service) => {
+      const filed = orElse(readRecentFiles(look, service), []);
+      const entries = (await journal).get(keyOf(service));
+      const mayAskEngine = !entries && byEngine.indexOf(service) < CONTAINERS_ASKED;
+      if (!entries && !mayAskEngine) unread++;
+      const log = [
+        ...fromJournal(entries ?? [], isTroubled),
+        ...(await orElse(readPrinted(look, service, mayAskEngine), [])),
+        ...(await filed),
+      ];
+      const faults = faultOf(
+        service,
+        (await judgeLog(look, service, log, false)).filter(({ isFault }) => isFault),
+        false,
+      );
+      return { name: service.name, service, log, faults };
+    }),
+  );
+  return {
+    writers,
+    unseen: unread > 0 ? [`the output of ${count(unread, "more container")}: name one in about`] : [],
+  };
 }
 
 export const serviceLogs: Check = {
@@ -233,73 +332,47 @@ export const serviceLogs: Check = {
     const journal = orElse(
       entriesByWriter(look, look.services()),
       new Map<string | undefined, JournalEntry[]>(),
+      DIAGNOSIS_LIMITS.managerMs,
     );
     const [services, asked] = await Promise.all([look.services(), look.askedServices()]);
-    const running = services.filter(
-      (service) =>
-        service.pids.length > 0 &&
-        !asked.includes(service) &&
-        !("unit" in service.found && isFailing(service.found.unit)),
-    );
-    const byEngine = running.filter(
-      ({ found }) => "container" in found && !(found.container.logFile && process.geteuid?.() === 0),
-    );
-    const deep = Promise.all(asked.map((service) => lookDeeper(look, service).catch(() => undefined)));
-    const shallow = await Promise.all(
-      running.map(async (service) => {
-        const entries = (await journal).get(keyOf(service));
-        const mayAskEngine = !entries && byEngine.indexOf(service) < CONTAINERS_ASKED;
-        const parts = await Promise.all([
-          orElse(readRecentFiles(look, service), []),
-          orElse(readPrinted(look, service, mayAskEngine), []),
-        ]);
-        const log = [...fromJournal(entries ?? [], isTroubled), ...parts.flat()];
-        const judged = await orElse(judgeLog(look, service, log, false), []);
-        return {
-          name: service.name,
-          log,
-          faults: faultOf(
-            service,
-            judged.filter(({ isFault }) => isFault),
-            false,
-          ),
-        };
-      }),
-    );
-    const unread = byEngine.length - CONTAINERS_ASKED;
+    const others = services.filter((service) => !asked.includes(service));
+    const [deep, { writers, unseen }] = await Promise.all([
+      Promise.all(asked.map((service) => lookDeeper(look, service))),
+      skim(look, others, journal),
+    ]);
+    const gaps = [
+      ...unseen,
+      ...look.unanswered().map((manager) => `${manager} gave no list of its services in time`),
+    ];
     const observations: Observation[] = [
-      ...shallow.flatMap(({ faults }) => faults),
-      ...(unread > 0 && process.geteuid?.() !== 0
-        ? [{ unseen: `the output of ${count(unread, "more container")}: name one in about` }]
-        : []),
+      ...[...deep, ...writers].flatMap(({ faults }) => faults),
+      ...gaps.map((reason) => ({ unseen: reason })),
     ];
     if (look.about.text === "") return observations;
 
-    const keys = new Set([...services, ...asked].map(keyOf));
-    const strays = groupBy(
-      [...(await journal)].flatMap(([key, entries]) => (keys.has(key ?? "") ? [] : entries)),
-      ({ source = "journal" }) => source,
-    );
-    const others = [
-      ...shallow.filter(({ name, faults }) => faults.length === 0 && name !== "dbus.service"),
-      ...[...strays].map(([name, entries]) => ({ name, log: fromJournal(entries, isTroubled) })),
-    ];
-    const results = (await deep).flatMap((result) => result ?? []);
-    const tier = (index: number, from: number, to?: number): string[] =>
-      results.slice(from, to).flatMap(({ notes }) => notes[index] ?? []);
-    const notes = [
-      ...tier(0, 0),
-      ...tier(1, 0, 2),
-      ...tier(2, 0, 2),
-      ...(await leadsElsewhere(look, others)),
-      ...tier(1, 2),
-      ...tier(2, 2),
+    const quiet = writers.filter(({ name, faults }) => faults.length === 0 && !PLUMBING.test(name));
+    const notes: Notes[] = [
+      ...deep.flatMap(({ notes }) => notes),
+      { weight: WEIGHTS.telling, lines: await orElse(pathNotes(look), []) },
+      ...(await leadsElsewhere(look, [
+        ...quiet,
+        ...(await strayWriters(look, [...services, ...asked], await journal)),
+      ])),
+      {
+        weight: asked.length > 0 ? WEIGHTS.lastWords : WEIGHTS.elsewhere,
+        lines: await editsElsewhere(others),
+      },
+      {
+        weight: WEIGHTS.lastWords,
+        lines: asked.length > 0 ? [] : whatRuns(others.filter(({ name }) => !PLUMBING.test(name))),
+      },
     ];
     const next = asked[0] && call("service_status", { name: asked[0].name });
     return [
-      ...results.flatMap(({ faults }) => faults),
       ...observations,
-      ...notes.map((note) => ({ note, next })),
+      ...notes
+        .sort((a, b) => b.weight - a.weight)
+        .flatMap(({ lines }) => lines.map((note) => ({ note, next }))),
     ];
   },
 };

@@ -109,7 +109,8 @@ export const failedUnits: Check = {
 function shouldRun(unit: Unit, wasAsked: boolean): boolean {
   const { state, isOneshot, isDaemon, wasSkipped, hasJob, triggeredBy, exit, loadState, result } = unit;
   if (state !== "inactive" || isOneshot || hasJob || triggeredBy.length > 0 || isFailing(unit)) return false;
-  if (wasAsked) return true;
+  // A static unit is started only by another.
+  if (wasAsked) return unit.fileState !== "static" || unit.files[0]?.startsWith("/etc/") === true;
   return (
     loadState === "loaded" &&
     !wasSkipped &&
@@ -189,7 +190,7 @@ export const unreadSettings: Check = {
           },
         ];
       }
-      const unread = await orElse(unreadFiles(look, service), undefined);
+      const unread = await unreadFiles(look, service);
       if (!unread) return [];
       const asked = await isAsked(look, found);
       // Unasked, leave out code, a project's shared Compose file, and what the service may have written itself.

@@ -4,13 +4,15 @@ import { dirname } from "node:path";
 import { likelyTypo } from "../../core/nearest.ts";
 import { rows } from "../../host/fields.ts";
 import type { Host } from "../../host/host.ts";
+import { endpoint } from "../../host/network/addresses.ts";
 import { readResolvers } from "../../host/network/resolvers.ts";
 import { findOwners } from "../../host/network/socket-owners.ts";
 import { isListener, readSockets, type Socket } from "../../host/network/sockets.ts";
 import { type Endpoint, endpointsIn, namesIn, portsIn } from "../about.ts";
 import { describeProcess } from "../evidence.ts";
 import { statOf } from "../host-files.ts";
-import { listeningSettings } from "../services/asked.ts";
+import { probe } from "../probe/probe.ts";
+import { listeningSettings, portsOfTopics } from "../services/asked.ts";
 import { describeListener, type MappedService, type MappedSources } from "../services/map.ts";
 import type { Lead, Trail } from "./lead.ts";
 import { followMissing } from "./paths.ts";
@@ -131,6 +133,15 @@ export async function followRefused(trail: Trail, { host: name, port }: Endpoint
         fact: `${service.name} runs with PrivateNetwork=yes, so it cannot reach ${holder} on port ${port}`,
         holds: true,
       };
+    const blocked = (await probe(sources, endpoint(address, port), { reach: "look" })).steps.find(
+      ({ step, status }) => step === "firewall" && status === "failed",
+    );
+    if (blocked)
+      return {
+        fact: `${via}${holder} listens on ${describeListener(listener)}, but: ${blocked.detail}`,
+        holds: true,
+        causedBy: [`port:${port}`],
+      };
     const queue =
       listener.queued > 0 ? `, but has not accepted ${listener.queued} waiting connections` : " now";
     const wasRefused = /refused/i.test(trail.text);
@@ -241,9 +252,14 @@ export async function followTaken({ sources, service, text }: Trail): Promise<Le
     ...(text.match(/(?<=::|\*:|', )\d{2,5}\b/g) ?? []).map(Number),
   ];
   const configuration = await service.configuration();
-  // A line that gives no port is about one that its settings name.
+  // A line that gives no port is about one that its settings name, or that its kind of service has.
+  const description =
+    "unit" in service.found ? service.found.unit.description.toLowerCase().split(/\W+/) : [];
+  const usual = portsOfTopics(sources.host, [...description, ...service.stems]);
   const isWanted = (port: number): boolean =>
-    stated.length > 0 ? stated.includes(port) : listeningSettings(configuration, port).length > 0;
+    stated.length > 0
+      ? stated.includes(port)
+      : usual.includes(port) || listeningSettings(configuration, port).length > 0;
   const taken = (await sources.sockets()).filter(
     (socket) =>
       isListener(socket) && isWanted(socket.port) && !service.footprint.socketInodes.has(socket.inode),

@@ -1,8 +1,10 @@
+import { isIP } from "node:net";
 import { basename } from "node:path";
 import { escapeRegExp } from "../../core/text.ts";
 import { DAY_MS, duration, localTime, SECOND_MS } from "../../core/units.ts";
 import { readLimits } from "../../host/processes/descriptors.ts";
 import { endpointsIn } from "../about.ts";
+import { judgeCertificateFile } from "../certificates.ts";
 import { orElse, statOf } from "../host-files.ts";
 import type { NextCall } from "../report.ts";
 import { NO_CONFIGURATION } from "../services/asked.ts";
@@ -19,6 +21,7 @@ import {
   isOwnAddress,
 } from "./addresses.ts";
 import type { Lead, Trail } from "./lead.ts";
+import { awaitedLocks, followLocked } from "./locks.ts";
 import {
   followDenied,
   followFull,
@@ -70,9 +73,12 @@ function byPath(
     const paths = pathsOf(trail);
     if (paths.length > 0) return each(paths, (path) => follow(trail, path));
     const written = trail.service.footprint.written.map(({ path }) => path);
-    const leads = await each(
-      [...(await configuredPaths(trail.service)), ...written.slice(0, MOST_FACTS)],
-      (path) => ofSettings(trail, path),
+    const isChanging = /writ|read-?only|creat|sav|space|full|lock|database/i.test(trail.text);
+    const configured = (await configuredPaths(trail.service)).filter(
+      (path) => !isChanging || !/^\/etc\/|\.(py|js|php|rb|sh|jar)$/.test(path),
+    );
+    const leads = await each([...configured, ...written.slice(0, MOST_FACTS)], (path) =>
+      ofSettings(trail, path),
     );
     // It is only a guess that the error was about one of these.
     return leads
@@ -144,6 +150,38 @@ function followLowPort({ service, text }: Trail): Lead[] {
     : [];
 }
 
+/** The certificates that the line names, or else those of the local service that it names, or its own. */
+async function followCertificate(trail: Trail): Promise<Lead[]> {
+  const { sources, service } = trail;
+  const [peer] = endpointsOf(trail);
+  const server = peer
+    ? (await sources.services()).find(({ listeners }) => listeners.some(({ port }) => port === peer.port))
+    : service;
+  const configured =
+    (await server?.configuration())?.files.flatMap(({ kind, path }) =>
+      kind === "certificate" ? path : [],
+    ) ?? [];
+  const paths = [...new Set([...pathsOf(trail), ...configured])].slice(0, MOST_FACTS);
+  return each(paths, async (path) => {
+    const [fact] = await judgeCertificateFile(
+      sources,
+      path,
+      peer && !isIP(peer.host) ? peer.host : undefined,
+    );
+    return fact ? { fact, subject: path, causedBy: [`certificate:${path}`] } : undefined;
+  });
+}
+
+const nothing = async (): Promise<undefined> => undefined;
+
+/** For an error that gives no reason. */
+async function followUnopened(trail: Trail, path: string): Promise<Lead | undefined> {
+  const missing = /creat|writ/i.test(trail.text) ? undefined : await followMissing(trail, path);
+  const lead = missing?.holds ? missing : await refusedPart(trail, path);
+  // It may only have been looking for an optional file.
+  return lead === missing && lead ? { ...lead, holds: undefined } : lead;
+}
+
 /** The C library's words for each errno, and what runtimes make of them. The first that matches is followed. */
 const KINDS: readonly [RegExp, (trail: Trail) => Lead[] | Promise<Lead[]>][] = [
   [/inotify|file watchers/i, followWatches],
@@ -154,11 +192,19 @@ const KINDS: readonly [RegExp, (trail: Trail) => Lead[] | Promise<Lead[]>][] = [
   [/read-only file ?system|EROFS/i, byPath(followReadOnly)],
   [
     /bad (owner|mode|perm)|too open|(world|group).(writ|read|or world)|insecure|(wrong|invalid|unsafe|incorrect) (owner|permissions)|must be owned/i,
-    byPath(followModes, async () => undefined),
+    byPath(followModes, nothing),
   ],
   [
     /permission denied|EACCES|EPERM|not permitted|not (writ|read)e?able|readonly database|unable to open database/i,
     byPath(followDenied, refusedPart),
+  ],
+  [
+    /\b(is|was|already) locked|(get|acquire|obtain|take) (the |a )?lock|lock ?file|\.lock\b.*exists|already running|another instance/i,
+    byPath(followLocked),
+  ],
+  [
+    /certificate.{0,60}(expired|verify|not valid|unknown authority|mismatch|match)|x509|key values mismatch|self.signed/i,
+    followCertificate,
   ],
   [/too many open files|EMFILE/i, followLimit("open files", "LimitNOFILE")],
   [
@@ -174,9 +220,10 @@ const KINDS: readonly [RegExp, (trail: Trail) => Lead[] | Promise<Lead[]>][] = [
     /connection refused|ECONNREFUSED|timed? ?out|no route to host|unreachable|(not|n't|to) connect|connect\S* .*fail|\.sock\b.*no such/i,
     followConnection,
   ],
+  [/no such file|ENOENT|not found|(not|n't) exist|(not|n't) find|missing/i, byPath(followMissing, nothing)],
   [
-    /no such file|ENOENT|not found|(not|n't) exist|(not|n't) find|missing/i,
-    byPath(followMissing, async () => undefined),
+    /(unable|cannot|can't|could ?n[o']t|failed|error)\b.{0,20}\b(open|read|load|writ|creat|access).*\//i,
+    byPath(followUnopened, nothing),
   ],
 ];
 
@@ -247,7 +294,9 @@ export async function followErrors(
       [],
     );
     // Of the paths in one line, the program's own and the script's are seldom at fault.
-    return leads.some(({ holds }) => holds) ? leads.filter(({ holds }) => holds) : leads.slice(0, 1);
+    return leads.some(({ holds }) => holds)
+      ? leads.filter(({ holds }) => holds)
+      : leads.slice(0, leads[0]?.holds === false ? 1 : 2);
   });
   const leads = (await Promise.all(ofLines))
     .flat()
@@ -259,7 +308,7 @@ export async function followErrors(
     ),
     ...lines.flatMap(({ text }) => settingsNamed(configuration, text)),
   ];
-  const told = leads.some(({ holds }) => holds) ? leads.filter(({ holds }) => holds !== false) : leads;
+  const told = leads.some(({ holds }) => holds) ? leads.filter(({ holds }) => holds) : leads;
   return {
     facts: [
       ...[...new Set(told.map(({ fact }) => fact))].slice(0, MOST_FACTS),
@@ -272,7 +321,7 @@ export async function followErrors(
   };
 }
 
-/** What its settings name and it cannot have, though no log says so: a path that is missing or closed, an address where nothing listens. */
+/** What its settings name and it cannot have, though no log says so: a path that is missing or closed, an address where nothing listens, a lock. */
 export async function unmetSettings(sources: MappedSources, service: MappedService): Promise<string[]> {
   const trail = { sources, service, text: "" };
   const configuration = await service.configuration();
@@ -284,12 +333,13 @@ export async function unmetSettings(sources: MappedSources, service: MappedServi
     (await statOf(sources, path)) ? refusedPart(trail, path) : followMissing(trail, path),
   );
   const leads = [
+    ...(await awaitedLocks(trail)),
     ...(service.pids.length > 0 ? await deadUpstreams(trail) : []),
     ...ofPaths.filter(({ holds }) => holds),
   ];
   return leads
     .slice(0, MOST_FACTS)
-    .map(({ fact, subject = "" }) =>
-      [fact, ...settingsNaming(configuration, subject).map(quoteSetting)].join(". See "),
+    .map(({ fact, subject }) =>
+      [fact, ...(subject ? settingsNaming(configuration, subject) : []).map(quoteSetting)].join(". See "),
     );
 }

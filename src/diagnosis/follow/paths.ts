@@ -12,11 +12,13 @@ import { pathsIn } from "../about.ts";
 import { isVisible, namesInFolder, readText, statOf } from "../host-files.ts";
 import { pathOnHost } from "../services/log-files.ts";
 import { credentialsOf } from "../services/map.ts";
+import type { Sources } from "../sources.ts";
 import type { Lead, Trail } from "./lead.ts";
 
 const [READ, WRITE, ENTER] = [4, 2, 1];
 const WRITING =
   /writ|creat|sav(e|ing)|mkdir|append|renam|unlink|remov|upload|read-?only|\block|\bpid|\.log\b|\btemp|\.tmp|touch|bind|\.sock|database/i;
+const READING = /read|stat\(|open\(\)|exec|load/i;
 const EXECUTING = /exec|spawn|\bsh: /i;
 /** What a client asked for is no path of this host. */
 const REQUESTED = /\b(request|referr?er): .*|"(GET|POST|PUT|HEAD) [^"]*"|\bin \S+ on line \d+/g;
@@ -71,50 +73,62 @@ interface Refusal {
   readonly verb: string;
 }
 
-/** Walks the path as the kernel would for that account, and gives the first part that refuses. */
-async function refusalOf(
-  { sources, service, text }: Trail,
-  path: string,
-  who: Credentials,
-): Promise<Refusal | undefined> {
-  const { realPath } = await sources.files.boundary.locate(path);
-  const { found } = service;
-  // The folders above a container's volume are not on its way.
-  const isOnWay = (step: string): boolean =>
-    "unit" in found || found.container.mounts.some(({ source }) => isWithin(step, source));
-  let parent: Omit<Refusal, "right" | "verb"> | undefined;
-  for (const step of new Set([...stepsTo(dirname(path)), ...stepsTo(realPath)].filter(isOnWay))) {
-    const stats = await statOf(sources, step);
-    const isLast = step === realPath;
-    if (!stats && (await isVisible(sources, step))) break;
-    if (!stats) continue;
-    const needs: [boolean, number, string][] = [
-      [stats.isDirectory(), ENTER, "enter"],
-      [isLast && stats.isFile() && EXECUTING.test(text), ENTER, "execute"],
-      [isLast && stats.isSocket(), WRITE, "connect to"],
-      [isLast && !stats.isSocket() && WRITING.test(text), WRITE, "write to"],
-      [isLast && !stats.isSocket(), READ, "read"],
-    ];
-    const unmet = needs.filter(([applies, right]) => applies && !allows(stats, who, right));
-    // A file that can be neither read nor written was more likely being read.
-    const [, right, verb] = unmet.find(([, , verb]) => verb === "read" && stats.isFile()) ?? unmet[0] ?? [];
-    if (right && verb) return { path: step, stats, right, verb };
-    if (isLast && (stats.isDirectory() || !WRITING.test(text)))
-      return !stats.isFile() ||
-        allows(stats, who, WRITE) ||
-        who.uid === 0 ||
-        !/denied|EACCES/i.test(text) ||
-        /read|stat\(|open\(\)/i.test(text)
-        ? undefined
-        : { path: step, stats, right: WRITE, verb: "write to" };
-    if (!isLast) parent = { path: step, stats };
-  }
-  return parent && !allows(parent.stats, who, WRITE)
-    ? { ...parent, right: WRITE, verb: "create files in" }
-    : undefined;
+/** What a step on the way must allow. `text` is the error, which tells whether the last was being read, written or run. */
+function needsOf(stats: BigIntStats, isLast: boolean, text: string): [right: number, verb: string][] {
+  const needs: [boolean, number, string][] = [
+    [stats.isDirectory(), ENTER, "enter"],
+    [isLast && stats.isFile() && EXECUTING.test(text), ENTER, "execute"],
+    [isLast && stats.isSocket(), WRITE, "connect to"],
+    [isLast && stats.isFile(), READ, "read"],
+    [isLast && WRITING.test(text), WRITE, "write to"],
+    [isLast && stats.isDirectory(), READ, "list"],
+    // It could be read and was denied all the same.
+    [isLast && stats.isFile() && /denied|EACCES/i.test(text) && !READING.test(text), WRITE, "write to"],
+  ];
+  return needs.flatMap(([applies, right, verb]) => (applies ? [[right, verb]] : []));
 }
 
-/** The accounts of its processes. A service that runs as root acts for those that the line or its settings name. */
+/** Walks the path as the kernel would for that account, and gives the first part that refuses. */
+async function refusalOf(
+  sources: Sources,
+  who: Credentials,
+  path: string,
+  text: string,
+  isOnWay: (step: string) => boolean = () => true,
+): Promise<Refusal | undefined> {
+  const { realPath } = await sources.files.boundary.locate(path);
+  let parent: Pick<Refusal, "path" | "stats"> | undefined;
+  for (const step of new Set([...stepsTo(dirname(path)), ...stepsTo(realPath)].filter(isOnWay))) {
+    const stats = await statOf(sources, step);
+    if (!stats && (await isVisible(sources, step))) break;
+    if (!stats) continue;
+    const isLast = step === realPath;
+    const [right, verb] = needsOf(stats, isLast, text).find(([right]) => !allows(stats, who, right)) ?? [];
+    if (right && verb) return { path: step, stats, right, verb };
+    // Databases and editors put a second file beside the one that they write.
+    if (isLast && (stats.isDirectory() || !/database|renam|unlink|remov|temp/i.test(text))) return undefined;
+    if (!isLast) parent = { path: step, stats };
+  }
+  const isCreating = parent && (await isVisible(sources, path)) && !allows(parent.stats, who, WRITE);
+  return parent && isCreating ? { ...parent, right: WRITE, verb: "create files in" } : undefined;
+}
+
+function describeRefusal(account: string, { verb, path, stats }: Refusal): string {
+  return `${account} has no permission to ${verb} ${describeOwnership(`${path}: it`, stats)}`;
+}
+
+/** The part of a path whose mode refuses an account, in a sentence. */
+export async function refusedTo(
+  sources: Sources,
+  who: Credentials,
+  path: string,
+  text: string,
+): Promise<string | undefined> {
+  const refusal = await refusalOf(sources, who, path, text).catch(() => undefined);
+  return refusal && describeRefusal(userName(sources.host, who.uid), refusal);
+}
+
+/** The accounts of its processes. A service that runs as root acts for those that the line or its settings name, or turns into its namesake. */
 async function actorsOf({ sources: { host }, service, text }: Trail): Promise<Credentials[]> {
   const own = service.credentials.filter(({ uid }) => uid !== 0);
   if (own.length > 0 || "container" in service.found) return own.length > 0 ? own : [...service.credentials];
@@ -123,9 +137,12 @@ async function actorsOf({ sources: { host }, service, text }: Trail): Promise<Cr
     ...text.matchAll(/(?:\buser|\bfor|\/home)[ =:/'"]+([\w-]+)/gi),
     ...settings.matchAll(/^\s*(?:user|uid|run_as_user)[ =:"]+([\w-]+)/gim),
   ];
-  const named = [...new Set(names.map(([, name = ""]) => name))]
-    .slice(0, MOST_PATHS)
-    .flatMap((name) => credentialsOf(host, name) ?? []);
+  const named = [
+    ...new Set([
+      ...names.map(([, name = ""]) => name).slice(0, MOST_PATHS),
+      ...(service.pids.length === 0 ? service.stems : []),
+    ]),
+  ].flatMap((name) => credentialsOf(host, name) ?? []);
   return [...named, ...service.credentials];
 }
 
@@ -172,17 +189,21 @@ function sandboxLead({ service: { found } }: Trail, path: string): Lead | undefi
 /** Names the part of the path that refuses the service's account, if any does. */
 export async function refusedPart(trail: Trail, path: string): Promise<Lead | undefined> {
   const { host } = trail.sources;
+  const { found } = trail.service;
+  // The folders above a container's volume are not on its way.
+  const isOnWay = (step: string): boolean =>
+    "unit" in found || found.container.mounts.some(({ source }) => isWithin(step, source));
   for (const who of await actorsOf(trail)) {
-    const refusal = await refusalOf(trail, path, who).catch(() => undefined);
+    const refusal = await refusalOf(trail.sources, who, path, trail.text, isOnWay).catch(() => undefined);
     if (!refusal) continue;
-    const account = "container" in trail.service.found ? `uid ${who.uid}` : userName(host, who.uid);
-    const atNextStart = "unit" in trail.service.found ? credentialsOf(host, account) : undefined;
+    const account = "container" in found ? `uid ${who.uid}` : userName(host, who.uid);
+    const atNextStart = "unit" in found ? credentialsOf(host, account) : undefined;
     const isJoinedSince = atNextStart && allows(refusal.stats, atNextStart, refusal.right);
     const remedy = isJoinedSince
       ? ". The account has joined that group since the service started, so a restart would do"
       : "";
     return {
-      fact: `${account} has no permission to ${refusal.verb} ${describeOwnership(`${refusal.path}: it`, refusal.stats)}${remedy}`,
+      fact: `${describeRefusal(account, refusal)}${remedy}`,
       holds: true,
       subject: refusal.path,
     };
@@ -259,7 +280,10 @@ export async function followMissing(trail: Trail, path: string): Promise<Lead | 
       names.length === 0 &&
       sources.host.read("/etc/fstab")?.split(/\s+/).includes(folder) &&
       sources.files.boundary.mounts.table().mountOf(folder)?.mountPoint !== folder;
-    const others = names.length > 0 && names.length <= 4 ? `; ${folder} holds ${names.join(", ")}` : "";
+    const others =
+      names.length > 0 && names.length <= 4 && !names[0]?.startsWith(".")
+        ? `; ${folder} holds ${names.join(", ")}`
+        : "";
     const remark = near
       ? `, but ${join(folder, near)} does`
       : isUnmounted

@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { isWithin } from "../../core/paths.ts";
+import type { Host } from "../../host/host.ts";
 import { type About, relevance } from "../about.ts";
 import { orElse } from "../host-files.ts";
 import { type Configuration, type Setting, settingsOf, stemsOf } from "./configuration.ts";
@@ -13,10 +14,22 @@ const TOPICS: readonly [RegExp, readonly number[]][] = [
   [/^(web|(web)?sites?|pages?|https?|browsers?|proxy|gateway|40[134]|413|50[0234])$/, [80, 443]],
   [/^(e?-?mails?|smtp|imap|inbox)$/, [25, 143, 465, 587, 993]],
   [/^(databases?|db|sql)$/, [3306, 5432, 27017]],
+  [/^(caches?|sessions?)$/, [6379, 11211]],
   [/^(dns|resolv\w*|lookups?)$/, [53]],
   [/^(ssh|scp|sftp|publickey)$/, [22]],
   [/^(shares?|smb|cifs|nfs)$/, [445, 2049]],
 ];
+
+/** The ports of the kinds of service and the protocols that some words name. */
+export function portsOfTopics(host: Host, words: readonly string[]): number[] {
+  const assigned = [...(host.read("/etc/services") ?? "").matchAll(/^([\w-]+)\s+(\d+)\//gm)].flatMap(
+    ([, name = "", port]) => (words.includes(name) ? Number(port) : []),
+  );
+  return [
+    ...TOPICS.flatMap(([pattern, ports]) => (words.some((word) => pattern.test(word)) ? ports : [])),
+    ...assigned,
+  ];
+}
 
 /** A service that is named outright outweighs any number of words in descriptions. */
 const SCORES = { named: 8, configured: 4, topic: 2, described: 1 } as const;
@@ -45,7 +58,7 @@ export function listeningSettings(configuration: Configuration, port: number): S
   );
 }
 
-async function scoreOf(service: MappedService, about: About): Promise<number> {
+async function scoreOf(service: MappedService, about: About, topicPorts: readonly number[]): Promise<number> {
   const { found, stems, listeners, accounts, footprint } = service;
   const { words, ports, names, paths } = about;
   const configuration = await orElse(service.configuration(), NO_CONFIGURATION);
@@ -74,9 +87,7 @@ async function scoreOf(service: MappedService, about: About): Promise<number> {
     about.accounts.some(
       (account) => account !== "root" && accounts.includes(account) && !stems.includes("dbus"),
     );
-  const isTopic = TOPICS.some(
-    ([pattern, assigned]) => listensOn(assigned) && words.some((word) => pattern.test(word)),
-  );
+  const isTopic = listensOn(topicPorts);
   const description =
     "unit" in found && !/^systemd-|^dbus/.test(found.unit.name) ? found.unit.description : "";
   return (
@@ -111,18 +122,12 @@ export async function findAsked(sources: MappedSources, about: About): Promise<M
       about.words.some((word) => callsBy(word, stem.replace(/-.*/, "")) || word === stem),
     );
   const live = await sources.services();
-  // What a package installs for a timer, a socket or a boot is no service that a person would miss.
-  const idle = (await sources.idleServices(isCalled)).filter(
-    ({ found }) =>
-      "unit" in found &&
-      (found.unit.files[0]?.startsWith("/etc/") ||
-        found.unit.loadState === "masked" ||
-        (found.unit.fileState !== "static" && !found.unit.isOneshot)),
-  );
+  const idle = await sources.idleServices(isCalled);
+  const topicPorts = portsOfTopics(sources.host, about.words);
   const scored = await Promise.all(
     [...new Set([...live, ...idle])].map(async (service) => ({
       service,
-      score: await scoreOf(service, about),
+      score: await scoreOf(service, about, topicPorts),
     })),
   );
   const named = scored

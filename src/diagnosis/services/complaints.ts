@@ -38,6 +38,10 @@ const OF_REQUEST = /\bclient: |\[client |^"[A-Z]+ /;
 const MISSING = /no such file|ENOENT|not found|(not|n't) (exist|find)|missing/i;
 const CONTINUATION = /\b(DETAIL|CONTEXT|HINT|Caused by): /;
 
+/** A client asked for a page that is not there. */
+export const isMissingPage = ({ text }: Said): boolean =>
+  OF_REQUEST.test(text) && MISSING.test(text) && !text.includes("upstream");
+
 export const isExpected = ({ text }: Said): boolean => EXPECTED.test(text);
 
 function gistOf({ text, status }: Said): string {
@@ -73,7 +77,7 @@ export function complaintsIn(log: readonly Said[], nowMs: number): Complaint[] {
       : Math.max(1, PRIORITY.info - Math.max(last.priority, PRIORITY.critical)) +
         (isFollowable(last.text) ? 2 : 0) -
         (last.status ? 1 : 0) -
-        (OF_REQUEST.test(last.text) && MISSING.test(last.text) ? 3 : 0);
+        (isMissingPage(last) ? 3 : 0);
   return complaints.sort((a, b) => weight(b) - weight(a) || b.last.timeMs - a.last.timeMs);
 }
 
@@ -97,7 +101,7 @@ function isFault(
 ): boolean {
   const { last, isPersistent } = complaint;
   if (holds === false) return false;
-  if (OF_REQUEST.test(last.text) && MISSING.test(last.text) && !/upstream/.test(last.text)) {
+  if (isMissingPage(last)) {
     const missing = /^\S+/.exec(facts[0] ?? "")?.[0];
     return holds === true && mentioned.some((path) => `${path}/`.startsWith(`${missing}/`));
   }

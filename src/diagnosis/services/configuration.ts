@@ -1,10 +1,11 @@
 import { basename, dirname, join, resolve } from "node:path";
 import { entryAt } from "../../confine/entries.ts";
+import { createMasker } from "../../confine/masking/masking.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { matchesGlob } from "../../core/paths.ts";
 import { pathsIn } from "../about.ts";
 import { namesInFolder, readText, statOf } from "../host-files.ts";
-import { masked, type Sources } from "../sources.ts";
+import type { Sources } from "../sources.ts";
 
 export interface ConfigFile {
   readonly path: string;
@@ -139,6 +140,8 @@ export async function readConfiguration(
   inEtc: readonly string[],
 ): Promise<Configuration> {
   const { configurationFiles, configurationBytes } = DIAGNOSIS_LIMITS;
+  // What was learned from other files is masked in the reply. Only here is it known which file a line is from.
+  const masker = createMasker();
   const files: ConfigFile[] = [];
   const [seen, mentioned, passedOver] = [new Set<string>(), new Set<string>(), new Set<string>()];
 
@@ -155,7 +158,7 @@ export async function readConfiguration(
     const bare = text
       .split("\n")
       .map((line) => (COMMENT.test(line) ? "" : line.replace(/\s#\s.*/, "").trimEnd()));
-    const lines = (await masked(sources, bare.join("\n"), path)).split("\n");
+    const lines = masker.text(bare.join("\n"), path).split("\n");
     const changedMs = Math.max(
       Number(stats.mtimeMs),
       Number(entryAt(sources.host.locate(path))?.mtimeMs ?? 0),
@@ -169,7 +172,7 @@ export async function readConfiguration(
         for (const note of found.passedOver) passedOver.add(note);
         for (const other of found.paths) await add(other, base);
       } else if (line.startsWith("EnvironmentFile=")) {
-        await add(line.replace(/^\w+=-?/, ""), base, "environment");
+        await add(line.replace(/^\w+=-?/, ""), base, line.includes("/run/") ? undefined : "environment");
       } else if (line.includes("/")) {
         for (const other of pathsIn(line.replace(/\b(unix|append|file|sqlite):\/*(?=\/)/g, " "))) {
           mentioned.add(other);
@@ -212,7 +215,11 @@ export async function readConfiguration(
       if (SETTINGS.test(name)) await add(join(folder, name));
     }
   }
-  return { files, mentioned: [...mentioned], passedOver: [...passedOver] };
+  return {
+    files,
+    mentioned: [...mentioned],
+    passedOver: [...passedOver].filter((note) => !files.some(({ path }) => note.startsWith(`${path} `))),
+  };
 }
 
 export interface Setting {

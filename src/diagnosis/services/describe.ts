@@ -167,7 +167,7 @@ async function diagnose(
   if (pids.length === 0) return { warnings: [], facts: [] };
   const [judged, unread, unmet] = await Promise.all([
     judgeLog(sources, service, log, true),
-    orElse(unreadFiles(sources, service), undefined),
+    unreadFiles(sources, service),
     orElse(unmetSettings(sources, service), []),
   ]);
   const live = judged.filter(({ isFault, followed }) => isFault || followed.holds).slice(0, 2);

@@ -271,7 +271,9 @@ export function tellingLines<Line extends Said>(log: readonly Line[]): Line[] {
     .filter(({ text }) => !hasException || !text.startsWith(" "))
     .slice(-2 * DIAGNOSIS_LIMITS.serviceLogLines);
   const troubled = own.filter(({ text, priority }) => TROUBLE.test(text) || priority <= PRIORITY.error);
-  const grave = troubled.filter(({ priority, isStated }) => !isStated || priority !== PRIORITY.warning);
+  const grave = troubled.filter(
+    ({ priority, isStated, text }) => !isStated || priority <= PRIORITY.error || / LOG: /.test(text),
+  );
   const complaints = grave.length > 0 ? grave : troubled;
   if (complaints.length > 0) {
     // The first is often the cause of the others, and the last words may hold no such term at all.

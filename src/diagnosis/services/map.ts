@@ -59,6 +59,8 @@ export interface ServiceMap {
   mapped(found: Found): Promise<MappedService>;
   /** All of those. A manager that does not answer is left out. */
   services(): Promise<MappedService[]>;
+  /** The managers that `services` went on without. */
+  unanswered(): string[];
   /** The other installed services: those that an administrator wrote, and those with a wanted name. */
   idleServices(isWanted: (name: string) => boolean): Promise<MappedService[]>;
 }
@@ -214,14 +216,17 @@ export function createServiceMap(sources: Sources): ServiceMap {
     return service;
   }
 
+  const unanswered: string[] = [];
   const services = once(async () => {
     const [ofSystem, ofUsers, list] = await Promise.all([
-      orElse(systemUnits(), []),
+      orElse(systemUnits(), undefined, DIAGNOSIS_LIMITS.managerMs),
       userUnits(),
-      orElse(containers(), undefined),
+      orElse(containers(), undefined, DIAGNOSIS_LIMITS.managerMs),
       pidsByService(),
     ]);
-    const units = [...ofSystem, ...ofUsers].filter(
+    if (!ofSystem) unanswered.push("systemd");
+    if (!list) unanswered.push("the container engine");
+    const units = [...(ofSystem ?? []), ...ofUsers].filter(
       ({ name }) => name.endsWith(".service") && !name.startsWith("user@"),
     );
     const all: Found[] = [
@@ -262,6 +267,7 @@ export function createServiceMap(sources: Sources): ServiceMap {
     sockets,
     mapped,
     services,
+    unanswered: () => unanswered,
     idleServices,
   };
 }

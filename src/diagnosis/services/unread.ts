@@ -8,6 +8,7 @@ import { hasSystemd } from "../../host/systemd/systemctl.ts";
 import { unitFilesOf } from "../../host/systemd/unit.ts";
 import { namesInFolder, orElse, statOf } from "../host-files.ts";
 import type { Sources } from "../sources.ts";
+import { NO_CONFIGURATION } from "./asked.ts";
 import { type ConfigFile, readConfiguration } from "./configuration.ts";
 import { findService } from "./find.ts";
 import { readServiceLog, type Said } from "./log.ts";
@@ -86,7 +87,7 @@ export async function unreadFiles(sources: Sources, service: MappedService): Pro
   const { found, pids, footprint } = service;
   const startedMs = "unit" in found ? found.unit.startedMs : found.container.startedMs;
   if (pids.length === 0 || startedMs === undefined) return undefined;
-  const newer = (await service.configuration()).files.filter(
+  const newer = (await orElse(service.configuration(), NO_CONFIGURATION)).files.filter(
     ({ changedMs }) => changedMs > startedMs && changedMs <= Date.now(),
   );
   if (newer.length === 0) return undefined;

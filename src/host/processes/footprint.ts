@@ -104,13 +104,13 @@ export function readFootprint(host: Host, allPids: readonly number[]): Footprint
   };
 }
 
-/** The named Unix sockets that listen, by inode. 00010000 is __SO_ACCEPTCON. */
+/** The named Unix sockets that listen, by inode. 00010000 is __SO_ACCEPTCON. The kernel keeps the name under which one was bound before a rename. */
 export async function readUnixListeners(host: Host): Promise<Map<number, string>> {
   const lines = await host.readLines("/proc/net/unix");
   return new Map(
     lines.flatMap((line) => {
       const [, inode, path] = / 00010000 \w+ \w+ +(\d+) (\/.*)$/.exec(line) ?? [];
-      return path ? [[Number(inode), path] as const] : [];
+      return path ? [[Number(inode), path.replace(/\.\d+\.tmp$/, "")] as const] : [];
     }),
   );
 }
