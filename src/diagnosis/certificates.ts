@@ -1,9 +1,12 @@
 // Reads and judges certificates, from a file or as a server showed them.
 import { X509Certificate } from "node:crypto";
 import { isIP } from "node:net";
+import { HOST_LIMITS } from "./../core/limits/host.ts";
 import { someOf } from "../core/text.ts";
 import { DAY_MS, duration, localTime, SECOND_MS } from "../core/units.ts";
-import { type GuardedCall, type Host, readGuarded } from "../host/host.ts";
+import type { Host } from "./../host/host.ts";
+import { readText } from "./host-files.ts";
+import type { Sources } from "./sources.ts";
 
 /** ACME clients renew with a third of the life left, so one that gets this close was not renewed. */
 const ENDING_MS = 14 * DAY_MS;
@@ -25,8 +28,8 @@ export function readTrustedRoots(host: Host): string | undefined {
 }
 
 /** The chain in a PEM file, its own certificate first. None if the file is closed, as one that holds a key is. */
-export async function readCertificates(call: GuardedCall, path: string): Promise<X509Certificate[]> {
-  const blocks = (await readGuarded(call, path))?.match(PEM) ?? [];
+export async function readCertificates(sources: Sources, path: string): Promise<X509Certificate[]> {
+  const blocks = (await readText(sources, path, HOST_LIMITS.smallFileBytes))?.text?.match(PEM) ?? [];
   try {
     return blocks.length > CHAIN_AT_MOST ? [] : blocks.map((block) => new X509Certificate(block));
   } catch {
@@ -72,26 +75,30 @@ export function judgeDates({ validFrom, validTo }: X509Certificate, nowMs: numbe
     : { standing: "valid", text: `is valid until ${localTime(toMs).slice(0, 10)}` };
 }
 
+/** What is wrong with the certificates that follow the first. */
+export function judgeChain(chain: readonly X509Certificate[], nowMs: number): string[] {
+  const [own, second] = chain;
+  if (!own || !second) return [];
+  if (second.issuer === own.subject && own.issuer !== second.subject) {
+    return ["its chain is in the wrong order: the server's own certificate must come first"];
+  }
+  const { standing, text } = judgeDates(second, nowMs);
+  return standing === "invalid" && own.issuer === second.subject
+    ? [`its issuer's ${describeCertificate(second)} ${text}`]
+    : [];
+}
+
 /** What is true of a certificate file, in sentences, faults first. None if it holds no certificate that can be read. */
-export async function judgeCertificateFile(
-  call: GuardedCall,
-  path: string,
-  name?: string,
-): Promise<string[]> {
-  const chain = await readCertificates(call, path);
-  const [own, issuer] = chain;
+export async function judgeCertificateFile(sources: Sources, path: string, name?: string): Promise<string[]> {
+  const chain = await readCertificates(sources, path);
+  const [own] = chain;
   if (!own) return [];
-  const dated = chain.map((certificate) => ({ certificate, ...judgeDates(certificate, Date.now()) }));
-  const sentences = (kept: typeof dated): string[] =>
-    kept.map(({ certificate, text }) => `${path}: the ${describeCertificate(certificate)} ${text}`);
-  return [
-    ...sentences(dated.filter(({ standing }) => standing !== "valid")),
-    ...(name && !coversName(own, name)
-      ? [`${path}: the ${describeCertificate(own)} does not cover ${name}`]
-      : []),
-    ...(issuer && issuer.issuer === own.subject && own.issuer !== issuer.subject
-      ? [`${path}: its chain is in the wrong order, for the server's own certificate must come first`]
-      : []),
-    ...sentences(dated.slice(0, 1).filter(({ standing }) => standing === "valid")),
+  const { standing, text } = judgeDates(own, Date.now());
+  const subject = `the ${describeCertificate(own)}`;
+  const flaws = [
+    ...judgeChain(chain, Date.now()),
+    ...(name && !coversName(own, name) ? [`${subject} does not cover ${name}`] : []),
   ];
+  const dates = `${subject} ${text}`;
+  return (standing === "valid" ? [...flaws, dates] : [dates, ...flaws]).map((fact) => `${path}: ${fact}`);
 }

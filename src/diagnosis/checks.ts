@@ -1,15 +1,22 @@
 import type { Check } from "./check.ts";
+import { fstab } from "./checks/boot.ts";
+import { certificates } from "./checks/certificates.ts";
 import { containers } from "./checks/containers.ts";
 import { diskSpace, inodes } from "./checks/disk-space.ts";
 import { errorBursts } from "./checks/errors.ts";
 import { diskHealth, raid, temperatures } from "./checks/hardware.ts";
 import { memory, oomKills } from "./checks/memory.ts";
 import { deadMounts, readOnlyFilesystems } from "./checks/mounts.ts";
+import { packageDatabase } from "./checks/packages.ts";
 import { cpuPressure, ioPressure, memoryPressure } from "./checks/pressure.ts";
 import { descriptors, runaway, stuckProcesses, suspendedServices, zombies } from "./checks/processes.ts";
+import { network, reachability } from "./checks/reachability.ts";
 import { serviceLogs } from "./checks/service-logs.ts";
 import { failedUnits, idleUnits, unitLimits, unreadSettings } from "./checks/units.ts";
 import { clock, pendingReboot } from "./checks/upkeep.ts";
+import { cronJobs } from "./jobs/cron.ts";
+import { logRotation, timers } from "./jobs/timers.ts";
+import { logins } from "./logins/logins.ts";
 
 /** Findings of one severity keep this order, which puts causes before their effects. */
 export const CHECKS: readonly Check[] = [
@@ -24,11 +31,20 @@ export const CHECKS: readonly Check[] = [
   descriptors,
   unitLimits,
   suspendedServices,
+  network,
+  certificates,
   failedUnits,
   containers,
   unreadSettings,
   serviceLogs,
   idleUnits,
+  reachability,
+  logins,
+  cronJobs,
+  timers,
+  logRotation,
+  packageDatabase,
+  fstab,
   errorBursts,
   runaway,
   memoryPressure,

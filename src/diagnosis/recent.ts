@@ -1,6 +1,7 @@
 import { messageOf, UserError } from "../core/errors.ts";
 import { DIAGNOSIS_LIMITS } from "../core/limits/diagnosis.ts";
 import { parseMoment } from "../core/moment.ts";
+import type { Operation } from "../core/operation.ts";
 import { count, localTime } from "../core/units.ts";
 import type { Changes } from "../files/changes/changes.ts";
 import { readEtcChanges } from "../host/etc-changes.ts";
@@ -8,10 +9,11 @@ import { readContainerKind } from "../host/identity.ts";
 import { packageManagers } from "../host/packages/managers.ts";
 import { hasSystemd, noSystemd, readBoots } from "../host/systemd/systemctl.ts";
 import { readStartMs } from "../host/time.ts";
+import { readAccessChanges } from "./logins/changes.ts";
 import { readUnitEvents, summariseUnitEvents } from "./services/unit-events.ts";
 import { areLogsClosed, journalGap, type Sources } from "./sources.ts";
 
-export type Kind = "hostlamp" | "boots" | "units" | "packages" | "etc";
+export type Kind = "hostlamp" | "commands" | "access" | "boots" | "units" | "packages" | "etc";
 
 export interface Change {
   readonly kind: Kind;
@@ -23,6 +25,7 @@ export interface Change {
 
 export interface RecentSources extends Sources {
   readonly changes: Changes;
+  recentOperations(sinceMs: number): Operation[];
 }
 
 interface Findings {
@@ -32,6 +35,8 @@ interface Findings {
 }
 
 type Source = (context: RecentSources, sinceMs: number) => Promise<Findings>;
+
+const LISTED_ELSEWHERE = ["write_file", "edit_file", "undo_change", "probe"];
 
 const hostlamp: Source = async ({ changes, files }) => ({
   events: changes
@@ -44,6 +49,27 @@ const hostlamp: Source = async ({ changes, files }) => ({
       what: undoneBy ? `${kind}, since undone` : kind,
       id,
     })),
+});
+
+/** Those that changed only files are among `hostlamp`'s, with their undo ids. */
+const commands: Source = async ({ recentOperations }, sinceMs) => ({
+  events: recentOperations(sinceMs)
+    .filter(({ tool }) => !LISTED_ELSEWHERE.includes(tool))
+    .reverse()
+    .map(({ id, title, caller, state, failure, decidedAt, requestedAt, arguments: { command } }) => {
+      const outcome = state === "running" ? "still running" : failure ? `failed: ${failure}` : "done";
+      return {
+        timeMs: Date.parse(decidedAt ?? requestedAt),
+        subject: typeof command === "string" ? command : title,
+        what: `(${outcome}; asked by ${caller}; operation ${id})`,
+      };
+    }),
+});
+
+const access: Source = async (context, sinceMs) => ({
+  events: await readAccessChanges(context, sinceMs),
+  gaps:
+    process.geteuid?.() === 0 ? [] : ["sudo rights, and other accounts' keys and crontabs, which need root"],
 });
 
 const boots: Source = async (context) => {
@@ -116,7 +142,7 @@ const etc: Source = async ({ host, files: { boundary }, signal }, sinceMs) => {
   };
 };
 
-const SOURCES: Record<Kind, Source> = { hostlamp, boots, units, packages, etc };
+const SOURCES: Record<Kind, Source> = { hostlamp, commands, access, boots, units, packages, etc };
 
 /** Newest first within each kind, and minor changes last. */
 export async function readRecentChanges(

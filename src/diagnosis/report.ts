@@ -14,6 +14,7 @@ export interface NextCall {
     target?: string;
     match?: string;
     about?: string;
+    view?: string;
   };
 }
 

@@ -1,18 +1,8 @@
-import {
-  closeSync,
-  openSync,
-  readdirSync,
-  readFile as readFd,
-  readFileSync,
-  readlinkSync,
-  readSync,
-} from "node:fs";
+import { closeSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from "node:fs";
 import { readFile } from "node:fs/promises";
-import { promisify } from "node:util";
 import type { Config } from "../config/config.ts";
 import { createMasker, type Masker, type Masking } from "../confine/masking/masking.ts";
 import { UserError } from "../core/errors.ts";
-import { HOST_LIMITS } from "../core/limits/host.ts";
 import type { Programs, RunOptions } from "../core/programs.ts";
 import { shortLine } from "../core/text.ts";
 import { createPace, type Work } from "../core/turns.ts";
@@ -153,17 +143,4 @@ export interface HostCall {
 /** The same with the guarded files, for readers that take a caller's path or name what they find. */
 export interface GuardedCall extends HostCall, Work {
   readonly files: Files;
-}
-
-/** A small file whose content may be quoted, and so is read through the guard. Nothing if it is closed or large. */
-export async function readGuarded({ host, files }: GuardedCall, path: string): Promise<string | undefined> {
-  const file = await files.openFile(host.locate(path)).catch(() => undefined);
-  try {
-    if (!file || file.stats.size > HOST_LIMITS.smallFileBytes) return undefined;
-    return file.isRemote ? await promisify(readFd)(file.fd, "utf8") : readFileSync(file.fd, "utf8");
-  } catch {
-    return undefined;
-  } finally {
-    file?.close();
-  }
 }

@@ -51,6 +51,14 @@ export const HOST_LIMITS = {
   smartMs: 2 * SECOND_MS,
   /** How long that state is reused. */
   smartReuseMs: 30 * MINUTE_MS,
+  /** Files that are judged in each of cron's places. */
+  cronFiles: 200,
+  /** Jobs that are judged in one crontab. */
+  cronJobs: 100,
+  /** The latest journal entries that are read for logins, and for cron's runs. */
+  loginEntries: 400,
+  /** Accounts that are examined for refused logins and changed keys. */
+  accounts: 2000,
   /** A path in a ranking. */
   pathChars: 300,
   /** After this time `disk_usage` stops measuring and reports what it has. */
@@ -60,7 +68,9 @@ export const HOST_LIMITS = {
 export const PROBE_LIMITS = {
   /** How long one step of a probe waits for an answer. */
   stepMs: 5 * SECOND_MS,
-  /** The same where the overview probes what it was asked about, or where the kernel already shows why none will come. */
+  /** The same where the overview probes what it was asked about. */
+  askedStepMs: 1200,
+  /** The same where no answer is expected, as behind a rule that drops the packets. */
   briefStepMs: 700,
   /** How long a DNS server has to answer. */
   dnsMs: 1500,
@@ -70,6 +80,8 @@ export const PROBE_LIMITS = {
   firewallMs: 2 * SECOND_MS,
   /** What is read of an answer, and then dropped. */
   answerBytes: 64 * KIB,
+  /** Targets that one overview probes. */
+  askedTargets: 6,
   /** Addresses of one name that are tried. */
   addresses: 3,
 } as const;

@@ -15,7 +15,7 @@ import { credentialsOf } from "../services/map.ts";
 import type { Sources } from "../sources.ts";
 import type { Lead, Trail } from "./lead.ts";
 
-const [READ, WRITE, ENTER] = [4, 2, 1];
+export const [READ, WRITE, ENTER] = [4, 2, 1];
 const WRITING =
   /writ|creat|sav(e|ing)|mkdir|append|renam|unlink|remov|upload|read-?only|\block|\bpid|\.log\b|\btemp|\.tmp|touch|bind|\.sock|database/i;
 const READING = /read|stat\(|open\(\)|exec|load/i;
@@ -25,7 +25,7 @@ const REQUESTED = /\b(request|referr?er): .*|"(GET|POST|PUT|HEAD) [^"]*"|\bin \S
 const MOST_PATHS = 3;
 
 /** `/a`, `/a/b`, `/a/b/c` */
-const stepsTo = (path: string): string[] =>
+export const stepsTo = (path: string): string[] =>
   path
     .split("/")
     .slice(1)
@@ -59,7 +59,7 @@ export function describeOwnership(path: string, { uid, gid, mode, ctimeMs }: Big
   return `${path} is owned by ${owner}, with mode ${(mode & 0o7777n).toString(8)}${changed}`;
 }
 
-function allows({ uid, gid, mode }: BigIntStats, who: Credentials, right: number): boolean {
+export function allows({ uid, gid, mode }: BigIntStats, who: Credentials, right: number): boolean {
   // Root may do anything but run a file that nobody may.
   if (who.uid === 0) return right !== ENTER || (mode & 0o40111n) !== 0n;
   const shift = Number(uid) === who.uid ? 6 : who.gids.includes(Number(gid)) ? 3 : 0;

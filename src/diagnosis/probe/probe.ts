@@ -2,12 +2,12 @@
 import { PROBE_LIMITS } from "../../core/limits/host.ts";
 import { once } from "../../core/once.ts";
 import { formatTarget, parseTarget } from "../../core/probe-target.ts";
-import type { GuardedCall } from "../../host/host.ts";
 import { canonicalAddress, endpoint } from "../../host/network/addresses.ts";
 import { type Firewall, readFirewall } from "../../host/network/firewall/firewall.ts";
 import { answersArp } from "../../host/network/routes.ts";
 import { findOwners } from "../../host/network/socket-owners.ts";
 import type { Socket } from "../../host/network/sockets.ts";
+import type { Sources } from "../sources.ts";
 import { resolveName } from "./name.ts";
 import { DNS_PORT, isKnown, isOwnAddress, isResolver, mayConnect, readSurroundings } from "./reach.ts";
 import { type Attempt, firstFailure, hurried, ok, type Reach, type Step, type Trail } from "./step.ts";
@@ -171,18 +171,21 @@ function conclude(target: string, trail: Trail): ProbeResult {
 }
 
 /** Throws a `UserError` only for a malformed target. */
-export async function probe(call: GuardedCall, typed: string, options: ProbeOptions): Promise<ProbeResult> {
+export async function probe(sources: Sources, typed: string, options: ProbeOptions): Promise<ProbeResult> {
   const {
     reach,
     timeoutMs = PROBE_LIMITS.stepMs,
     isServedHere,
-    firewall = once(() => readFirewall(call)),
+    firewall = once(() => readFirewall(sources)),
   } = options;
   const target = parseTarget(typed);
-  const around = await readSurroundings(call);
+  const around = await readSurroundings(sources);
   const maySayHost = reach === "approved" || isServedHere || (target.host && isKnown(around, target.host));
   const calledAs = maySayHost ? target.host : undefined;
-  const trail = await follow({ ...call, target, reach, timeoutMs, around, calledAs, firewall }, isServedHere);
-  call.signal.throwIfAborted();
+  const trail = await follow(
+    { ...sources, target, reach, timeoutMs, around, calledAs, firewall },
+    isServedHere,
+  );
+  sources.signal.throwIfAborted();
   return conclude(formatTarget(target), trail);
 }

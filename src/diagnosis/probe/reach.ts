@@ -2,13 +2,15 @@
 // may only choose among what the host's own files and the `probes` setting already hold.
 import { isIP } from "node:net";
 import { hostname } from "node:os";
+import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { parseTarget, type Target } from "../../core/probe-target.ts";
 import { isLoopback } from "../../core/url.ts";
-import { type GuardedCall, readGuarded } from "../../host/host.ts";
 import { isWildcard } from "../../host/network/addresses.ts";
 import { readOwnAddresses } from "../../host/network/interfaces.ts";
 import { type HostsEntry, parseHosts, readResolvers } from "../../host/network/resolvers.ts";
 import { type Route, readRoutes } from "../../host/network/routes.ts";
+import { readText } from "../host-files.ts";
+import type { Sources } from "../sources.ts";
 
 export const DNS_PORT = 53;
 
@@ -24,11 +26,11 @@ export interface Surroundings {
   readonly configured: Target[];
 }
 
-export async function readSurroundings(call: GuardedCall): Promise<Surroundings> {
-  const { host, signal } = call;
+export async function readSurroundings(sources: Sources): Promise<Surroundings> {
+  const { host, signal } = sources;
   const { servers, upstream } = readResolvers(host);
   return {
-    hosts: parseHosts((await readGuarded(call, "/etc/hosts")) ?? ""),
+    hosts: parseHosts((await readText(sources, "/etc/hosts", HOST_LIMITS.smallFileBytes))?.text ?? ""),
     own: readOwnAddresses(),
     // With none named, the C library asks this host.
     resolvers: servers.length > 0 ? servers : ["127.0.0.1"],

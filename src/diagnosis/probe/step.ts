@@ -1,8 +1,8 @@
 import type { X509Certificate } from "node:crypto";
 import { PROBE_LIMITS } from "../../core/limits/host.ts";
 import type { Target } from "../../core/probe-target.ts";
-import type { GuardedCall } from "../../host/host.ts";
 import type { Firewall } from "../../host/network/firewall/firewall.ts";
+import type { Sources } from "../sources.ts";
 import type { Surroundings } from "./reach.ts";
 
 export interface Step {
@@ -26,7 +26,7 @@ export interface Trail {
 export type Reach = "look" | "free" | "approved";
 
 /** One probe under way. */
-export interface Attempt extends GuardedCall {
+export interface Attempt extends Sources {
   readonly target: Target;
   readonly reach: Reach;
   readonly timeoutMs: number;

@@ -10,8 +10,9 @@ export interface CronJob {
   readonly command: string;
   /** What follows that `%`. cron sends it to the command's input. */
   readonly input?: string | undefined;
-  /** The `PATH=` line in force, if there is one. */
+  /** The `PATH=` and `SHELL=` lines in force, if there are any. */
   readonly searchPath?: string | undefined;
+  readonly shell?: string | undefined;
 }
 
 export interface Crontab {
@@ -29,7 +30,8 @@ const FIELDS = [
 ] as const;
 
 const SHORTHAND = /^@(reboot|yearly|annually|monthly|weekly|daily|midnight|hourly)$/;
-const SETTING = /^([A-Za-z_"'][^\s=]*)[ \t]*=[ \t]*(.*)$/s;
+const ACCOUNT = /^[\w.][\w.@\\-]*\$?$/;
+const SETTING = /^("[^"]*"|'[^']*'|[^\s=]+)[ \t]*=[ \t]*(.*)$/s;
 
 function fits(text: string, { least, most, words }: (typeof FIELDS)[number]): boolean {
   const isValue = (value: string): boolean =>
@@ -46,17 +48,15 @@ function fits(text: string, { least, most, words }: (typeof FIELDS)[number]): bo
 
 function whyScheduleIsWrong(fields: readonly string[]): string | undefined {
   const [first = ""] = fields;
-  if (first.startsWith("@")) return SHORTHAND.test(first) ? undefined : `cron knows no schedule ${first}`;
-  const index = FIELDS.findIndex((field, at) => !fits(fields[at] ?? "", field));
-  const field = FIELDS[index];
+  if (first.startsWith("@")) return SHORTHAND.test(first) ? undefined : "cron knows no such @ schedule";
+  const field = FIELDS.find((one, at) => !fits(fields[at] ?? "", one));
   if (!field) return undefined;
-  const rule = `${field.name} (${field.least} to ${field.most})`;
-  return `a job starts with five time fields, and "${fields[index] ?? ""}" is no ${rule}`;
+  return `the ${field.name} is not valid (${field.least} to ${field.most}). A job begins with five time fields`;
 }
 
 /** A job, or what is wrong with its line. */
 function parseJob(text: string, hasUser: boolean): Omit<CronJob, "line"> | string {
-  if (text === "\r") return "the file has Windows line ends (CRLF)";
+  if (text.endsWith("\r")) return "it ends in CRLF, and cron takes the CR for part of the line";
   if (text.startsWith("\ufeff")) return "the file starts with a byte order mark";
   // cronie takes a leading `-` to mean that the job is not logged.
   const fields = [...text.replace(/^-/, " ").matchAll(/[^ \t]+/g)];
@@ -67,8 +67,8 @@ function parseJob(text: string, hasUser: boolean): Omit<CronJob, "line"> | strin
 
   const user = hasUser ? words[timeFields] : undefined;
   const start = fields[timeFields + Number(hasUser)]?.index;
-  if (hasUser && (start === undefined || user?.includes("/"))) {
-    return "in this file, an account's name must stand between the schedule and the command";
+  if (hasUser && (start === undefined || !ACCOUNT.test(user ?? ""))) {
+    return "in this file, a user must stand between the schedule and the command";
   }
   if (start === undefined) return "the command is missing";
   const rest = text.slice(start);
@@ -81,11 +81,11 @@ function parseJob(text: string, hasUser: boolean): Omit<CronJob, "line"> | strin
   };
 }
 
-/** `hasUser` is for /etc/crontab and /etc/cron.d. A carriage return stays in the command, as it does for cron. */
+/** `hasUser` is for /etc/crontab and /etc/cron.d. */
 export function parseCrontab(text: string, { hasUser }: { hasUser: boolean }): Crontab {
   const crontab: Crontab = { jobs: [], problems: [] };
   const rows = text.split("\n");
-  let searchPath: string | undefined;
+  const settings = new Map<string, string>();
   for (const [index, row] of rows.entries()) {
     const line = index + 1;
     const content = row.replace(/^[ \t]+/, "");
@@ -93,11 +93,13 @@ export function parseCrontab(text: string, { hasUser }: { hasUser: boolean }): C
     if (line === rows.length) crontab.problems.push({ line, problem: "the last line has no line end" });
 
     const [, name, value = ""] = SETTING.exec(content) ?? [];
-    if (name === "PATH") searchPath = value.trim().replace(/^(["'])(.*)\1$/, "$2");
-    if (name) continue;
+    if (name && !content.endsWith("\r")) {
+      settings.set(name, value.trim().replace(/^(["'])(.*)\1$/, "$2"));
+      continue;
+    }
     const job = parseJob(content, hasUser);
     if (typeof job === "string") crontab.problems.push({ line, problem: job });
-    else crontab.jobs.push({ line, ...job, searchPath });
+    else crontab.jobs.push({ line, ...job, searchPath: settings.get("PATH"), shell: settings.get("SHELL") });
   }
   return crontab;
 }
@@ -106,5 +108,5 @@ export function parseCrontab(text: string, { hasUser }: { hasUser: boolean }): C
 export function whyCronIgnoresName(name: string): string | undefined {
   const odd = /[^A-Za-z0-9_-]/u.exec(name)?.[0];
   if (odd === undefined) return undefined;
-  return `its name holds ${odd === "." ? "a dot" : `"${odd}"`}, where only letters, digits, _ and - are allowed`;
+  return `its name holds ${odd === "." ? "a dot" : `"${odd}"`}, but may hold only letters, digits, _ and -`;
 }

@@ -1,6 +1,7 @@
 import * as z from "zod";
-import { UserError } from "../../core/errors.ts";
 import { CALL_LIMITS } from "../../core/limits/calls.ts";
+import type { Plan } from "../../core/plan.ts";
+import { authorityOf, formatTarget, parseTarget, type Target } from "../../core/probe-target.ts";
 import { lines, shortLine, table } from "../../core/text.ts";
 import type { Reach } from "../../diagnosis/probe/step.ts";
 import { defineTool, type ToolContext } from "../tool.ts";
@@ -30,6 +31,20 @@ async function attempt(
   return { target, answers: outcome === "ok", summary, steps, ...(withheld && { withheld }) };
 }
 
+function preview(target: Target): string {
+  const { port, scheme, path = "/" } = target;
+  const place = authorityOf(target);
+  const request =
+    scheme === "tcp" ? "" : `, and${scheme ? "" : " if it is a web server,"} send:\n\nGET ${path}`;
+  return lines(
+    port === undefined
+      ? `Look up ${place}, and open a connection to its port 443.`
+      : `Connect to ${place}${request}`,
+    "\nThe name and the path reach DNS servers and that server, so check that they hold nothing private.",
+    "No redirect is followed, and no content comes back.",
+  );
+}
+
 export const probe = defineTool({
   name: "probe",
   description:
@@ -40,13 +55,16 @@ export const probe = defineTool({
   output,
   unavailable: needsLinux,
   concern: ({ answers }) => (answers ? 0 : 1),
-  async run({ target: typed }, context): Promise<Result> {
+  async run({ target: typed }, context): Promise<Result | Plan<Result>> {
+    const target = parseTarget(typed);
     const { withheld, ...result } = await attempt(context, typed, "free");
     if (!withheld) return result;
-    throw new UserError(
-      "forbidden",
-      `That needs approval: ${withheld}. Add the target to the probes setting.`,
-    );
+    return {
+      title: `Probe ${shortLine(formatTarget(target), 200)}`,
+      preview: preview(target),
+      previewKind: "text",
+      apply: ({ signal }) => attempt({ ...context, signal }, typed, "approved"),
+    };
   },
   render: ({ summary, steps }) =>
     lines(

@@ -24,6 +24,7 @@ const nextArguments = z.object({
   target: text,
   match: text,
   about: text,
+  view: text,
 });
 
 const nextCall = z.object({ tool: z.string(), arguments: nextArguments });

@@ -9,6 +9,8 @@ import { defineTool } from "../tool.ts";
 
 const TITLES: Record<Kind, string> = {
   hostlamp: "Changed through hostlamp (undo_change takes the id)",
+  commands: "Run through hostlamp (operation_status takes the id)",
+  access: "Accounts, sudo rights, ssh keys and crontabs",
   boots: "Boots",
   units: "Services",
   packages: "Packages",
@@ -33,7 +35,7 @@ const recentSchema = z.object({
   /** Newest first within each kind. */
   changes: z.array(change),
   /** For each kind, counting the changes that were left out for size too. */
-  totals: z.record(z.enum(KINDS), z.number()),
+  totals: z.partialRecord(z.enum(KINDS), z.number()),
   /** What could not be seen. */
   notes: z.array(z.string()),
 });
@@ -41,20 +43,22 @@ const recentSchema = z.object({
 type Recent = z.output<typeof recentSchema>;
 
 function renderChange({ time, subject, what, id }: Change): string {
-  return `  ${localTime(time)} ${oneLine(`${shorten(subject, 200)} ${what}`.trim())}${id ? `, id ${id}` : ""}`;
+  return `  ${localTime(time)} ${oneLine(`${shorten(subject, 200)} ${shorten(what, 200)}`.trim())}${id ? `, id ${id}` : ""}`;
 }
 
 function renderRecent({ since, changes, totals, notes }: Recent): string {
-  const sections = KINDS.filter((kind) => totals[kind] > 0).flatMap((kind) => {
+  // A host that runs an earlier version knows fewer kinds.
+  const totalOf = (kind: Kind): number => totals[kind] ?? 0;
+  const sections = KINDS.filter((kind) => totalOf(kind) > 0).flatMap((kind) => {
     const shown = changes.filter((one) => one.kind === kind);
-    const amount = shown.length < totals[kind] ? `${shown.length} of ${totals[kind]}` : totals[kind];
+    const amount = shown.length < totalOf(kind) ? `${shown.length} of ${totalOf(kind)}` : totalOf(kind);
     return [`${TITLES[kind]}, ${amount}:`, ...shown.map(renderChange)];
   });
-  const isCut = changes.length < sum(KINDS, (kind) => totals[kind]);
+  const isCut = changes.length < sum(KINDS, totalOf);
   return lines(
     sections.length > 0
       ? `Changes since ${localTime(since)}, newest first.`
-      : `No changes since ${localTime(since)} to packages, /etc, services or boots, and none through hostlamp.`,
+      : `No changes since ${localTime(since)} to packages, /etc, accounts, services or boots, and none through hostlamp.`,
     ...sections,
     isCut && "For those left out, read the journal or the package log with query_logs.",
     ...notes.map((note) => `Could not see: ${note}`),
@@ -76,7 +80,7 @@ function share(lists: readonly Change[][]): Change[] {
 export const recentChanges = defineTool({
   name: "recent_changes",
   description:
-    "What changed since a time (24h by default; 7d, yesterday): packages, /etc, boots, restarts, your edits with undo ids.",
+    "What changed since a time (24h by default; 7d, yesterday): packages, /etc, accounts, keys, boots, restarts, your commands, your edits with undo ids.",
   access: "read",
   atOnce: CALL_LIMITS.heavyCallsAtOnce,
   input: z.object({ since: z.string().default("24h") }),

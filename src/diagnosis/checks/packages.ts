@@ -1,0 +1,163 @@
+import { HOST_LIMITS } from "../../core/limits/host.ts";
+import { someOf } from "../../core/text.ts";
+import { duration, KIB, MINUTE_MS, SECOND_MS } from "../../core/units.ts";
+import { type DpkgState, readDpkgState, readLockHolder } from "../../host/packages/unfinished.ts";
+import { ageSeconds, readCommands, readProcess, readProcesses } from "../../host/processes/table.ts";
+import { readUptime } from "../../host/time.ts";
+import { type Check, call, type Fault, type Observation } from "../check.ts";
+import { describeProcess } from "../evidence.ts";
+import { readText, statOf } from "../host-files.ts";
+import type { Look } from "../look.ts";
+
+const ASKED = /\b(apt\S*|dpkg|dnf|yum|rpm|pacman|apk|packages?|install\w*|upgrad\w*|updates?)\b/i;
+/** An upgrade that holds the lock for less is at work. */
+const LONG_HELD_MS = 60 * MINUTE_MS;
+const PACMAN_LOCK = "/var/lib/pacman/db.lck";
+const PACKAGES_NAMED = 4;
+
+type Trouble = Pick<Fault, "id" | "title" | "evidence"> & Partial<Fault>;
+
+async function judgeLock(
+  look: Look,
+  { path, pid }: { path: string; pid: number },
+  isAsked: boolean,
+): Promise<Trouble[]> {
+  const { host, signal } = look;
+  const holder = readProcess(host, pid);
+  if (!holder) return [];
+  const seconds = ageSeconds(holder, readUptime(host).seconds);
+  const isStopped = holder.state === "T";
+  if (!isAsked && !isStopped && seconds * SECOND_MS < LONG_HELD_MS) return [];
+  const command = (await readCommands(host, [holder], signal)).get(pid);
+  return [
+    {
+      id: "packages:lock",
+      title: `The package database is locked by ${describeProcess(host, holder)}`,
+      evidence: [
+        `it holds ${path}, started ${duration(seconds)} ago${isStopped ? ", and is suspended (state T)" : ""}: ${command}`,
+      ],
+      next: call("list_processes", { pid }),
+    },
+  ];
+}
+
+/** What a maintainer script said before dpkg gave up on it, if apt was there to record it. */
+async function lastWordsOf(look: Look, name: string): Promise<string[]> {
+  const lines = (await readText(look, "/var/log/apt/term.log", 16 * KIB, 0))?.text.split(/\r*\n/) ?? [];
+  const at = lines.findLastIndex((line) => line.includes("error processing") && line.includes(name));
+  return at > 0
+    ? [
+        `/var/log/apt/term.log: ${lines
+          .slice(at - 1, at + 2)
+          .map((line) => line.trim())
+          .join(" ")}`,
+      ]
+    : [];
+}
+
+async function judgeDpkg(look: Look, { damage, unfinished, wasInterrupted }: DpkgState): Promise<Trouble[]> {
+  const troubles: Trouble[] = [];
+  if (damage) {
+    const evidence = ["dpkg keeps earlier copies: /var/lib/dpkg/status-old and /var/backups/dpkg.status.*"];
+    troubles.push({
+      id: "packages:database",
+      severity: "critical",
+      title: `dpkg's database is damaged: ${damage}`,
+      evidence,
+    });
+  }
+  const shown = unfinished.slice(0, PACKAGES_NAMED);
+  if (shown[0]) {
+    const causes = shown.flatMap(({ name, state, missing }) => {
+      if (missing.length > 0) return `${name} depends on ${missing.join(", ")}, which is not installed`;
+      return state === "half-configured"
+        ? `${name}'s script /var/lib/dpkg/info/${name}.postinst failed or was interrupted`
+        : [];
+    });
+    troubles.push({
+      id: "packages:unfinished",
+      title: `Packages are left unfinished, which breaks apt: ${someOf(
+        shown.map(({ name, state }) => `${name} is ${state}`),
+        unfinished.length,
+      )}`,
+      evidence: [...causes.slice(0, 2), ...(await lastWordsOf(look, shown[0].name))],
+    });
+  }
+  if (wasInterrupted) {
+    const evidence = ["/var/lib/dpkg/updates holds unfinished work, which `dpkg --configure -a` completes"];
+    troubles.push({
+      id: "packages:unfinished",
+      title: "dpkg was interrupted, and apt refuses to run",
+      evidence,
+    });
+  }
+  return troubles;
+}
+
+/** apt parses its settings and its lists of sources for this, and fetches nothing. */
+async function judgeAptSettings({ host, signal, files }: Look): Promise<Trouble[]> {
+  if (!host.programs.which("apt-get") || files.boundary.judge(host.locate("/etc/apt")) !== "open") return [];
+  const args = ["indextargets", "--no-release-info", `-oDir=${host.locate("/")}`];
+  const { stderr } = await host.programs.run("apt-get", args, { signal });
+  // Its complaints quote the files, so one about a closed file is left out.
+  const isOpen = (line: string): boolean =>
+    (line.match(/\/etc\/apt\/[\w./-]+/g) ?? []).every((path) => files.boundary.judge(path) === "open");
+  const errors = stderr.split("\n").filter((line) => line.startsWith("E: ") && isOpen(line));
+  const next = call("list_directory", { path: "/etc/apt/sources.list.d" });
+  return errors.length > 0
+    ? [
+        {
+          id: "packages:sources",
+          title: "apt rejects its configuration",
+          evidence: errors.slice(0, HOST_LIMITS.culprits),
+          next,
+        },
+      ]
+    : [];
+}
+
+/** pacman's lock is the mere file, which outlives a crash. */
+async function judgePacmanLock(look: Look): Promise<Trouble[]> {
+  const lock = await statOf(look, PACMAN_LOCK);
+  if (
+    !lock ||
+    (await readProcesses(look.host, look.signal)).some(({ name }) => /^(pacman|pamac|packagekit)/.test(name))
+  )
+    return [];
+  return [
+    {
+      id: "packages:lock",
+      title: "The package database is locked, though pacman is not running",
+      evidence: [`${PACMAN_LOCK} was left behind`],
+    },
+  ];
+}
+
+export const packageDatabase: Check = {
+  name: "packages",
+  async run(look): Promise<Observation[]> {
+    const isAsked = ASKED.test(look.about.text);
+    const [dpkg, holder] = [await readDpkgState(look.host), readLockHolder(look.host)];
+    const troubles = await Promise.all([
+      // While the lock is held, packages are unfinished as a matter of course.
+      holder ? judgeLock(look, holder, isAsked) : dpkg ? judgeDpkg(look, dpkg) : [],
+      judgePacmanLock(look),
+      dpkg && isAsked ? judgeAptSettings(look) : [],
+    ]);
+    const held = isAsked ? (dpkg?.held ?? []) : [];
+    return [
+      ...troubles
+        .flat()
+        .map(
+          (trouble): Fault => ({ severity: "warning", next: call("query_packages"), isAsked, ...trouble }),
+        ),
+      ...(held.length > 0
+        ? [
+            {
+              note: `Held back from upgrades (apt-mark hold): ${someOf(held.slice(0, PACKAGES_NAMED), held.length)}`,
+            },
+          ]
+        : []),
+    ];
+  },
+};

@@ -1,0 +1,66 @@
+// Whether an account can use a path, judged from modes and owners. Nothing is run.
+import { dirname } from "node:path";
+import { using } from "../confine/pin.ts";
+import { KIB } from "../core/units.ts";
+import { readAttributes } from "../files/changes/attributes.ts";
+import type { Account } from "../host/users.ts";
+import { allows, describeOwnership, ENTER, READ, stepsTo, WRITE } from "./follow/paths.ts";
+import { isVisible, readText, statOf } from "./host-files.ts";
+import type { Sources } from "./sources.ts";
+
+const RIGHTS = { read: READ, "write to": WRITE, execute: ENTER, enter: ENTER } as const;
+
+async function hasAccessList({ files, host }: Sources, path: string, isFolder: boolean): Promise<boolean> {
+  const pinned = await files.boundary
+    .open(host.locate(path), isFolder ? "folder" : "file")
+    .catch(() => undefined);
+  return (
+    pinned !== undefined && using(pinned, ({ fd }) => "system.posix_acl_access" in readAttributes(fd).xattrs)
+  );
+}
+
+/** The first part of the path that is missing or refuses. Nothing if none does, or if that cannot be seen. */
+export async function whyRefused(
+  sources: Sources,
+  account: Account,
+  path: string,
+  verb: keyof typeof RIGHTS,
+): Promise<string | undefined> {
+  let mayList = true;
+  for (const step of stepsTo(path)) {
+    const stats = await statOf(sources, step);
+    if (!stats) return mayList && (await isVisible(sources, step)) ? `${step} does not exist` : undefined;
+    const need = step === path ? verb : "enter";
+    if (!allows(stats, account, RIGHTS[need])) {
+      // An access list may grant what the mode does not.
+      if (await hasAccessList(sources, step, stats.isDirectory())) return undefined;
+      return `${account.name} has no permission to ${need} ${describeOwnership(`${step}: it`, stats)}`;
+    }
+    mayList = allows(stats, { uid: process.geteuid?.() ?? 0, gids: process.getgroups?.() ?? [] }, ENTER);
+  }
+  return undefined;
+}
+
+/** For a file that is made if it is not there. */
+export async function whyCannotWrite(
+  sources: Sources,
+  account: Account,
+  path: string,
+): Promise<string | undefined> {
+  return whyRefused(sources, account, (await statOf(sources, path)) ? path : dirname(path), "write to");
+}
+
+export async function whyCannotRun(
+  sources: Sources,
+  account: Account,
+  path: string,
+): Promise<string | undefined> {
+  const refusal = await whyRefused(sources, account, path, "execute");
+  if (refusal) return refusal;
+  const [, interpreter, rest = ""] =
+    /^#![ \t]*([^\s]+)([^\n]*)/.exec((await readText(sources, path, KIB))?.text ?? "") ?? [];
+  if (!interpreter) return undefined;
+  if (rest.endsWith("\r")) return `${path} has Windows line ends (CRLF), so its #! line names no interpreter`;
+  const problem = interpreter.startsWith("/") && (await whyRefused(sources, account, interpreter, "execute"));
+  return problem ? `${path} starts with #!${interpreter}, but ${problem}` : undefined;
+}
