@@ -27,7 +27,9 @@ async function judgeLock(
   if (!holder) return [];
   const seconds = ageSeconds(holder, readUptime(host).seconds);
   const isStopped = holder.state === "T";
-  if (!isAsked && !isStopped && seconds * SECOND_MS < LONG_HELD_MS) return [];
+  // A daemon's age says nothing of how long it has held the lock.
+  const isLong = seconds * SECOND_MS >= LONG_HELD_MS && !/^(packagekitd|aptd)$/.test(holder.name);
+  if (!isAsked && !isStopped && !isLong) return [];
   const command = (await readCommands(host, [holder], signal)).get(pid);
   return [
     {

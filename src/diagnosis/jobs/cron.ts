@@ -180,7 +180,11 @@ async function judgeScript({ look, accounts, isDebian }: Scene, path: string): P
 async function noteRuns(look: Look, files: readonly CronFile[]): Promise<Observation[]> {
   const isAsked = ASKED.test(look.about.text);
   const jobs = files.flatMap(({ path, jobs }) =>
-    jobs.map((job) => ({ path, job, score: relevance(look.about, `${basename(path)} ${job.command}`) })),
+    jobs.map((job) => ({
+      path,
+      job,
+      score: relevance(look.about, `${basename(path)} ${job.command.replace(/>.*/, "")}`),
+    })),
   );
   const asked = jobs.filter(({ score }) => score > 0 || isAsked).sort((a, b) => b.score - a.score);
   if (asked.length === 0) return [];

@@ -129,7 +129,7 @@ export const logins: Check = {
     );
     // Asked about nobody by name, it looks at every person's account.
     const others = isAsked && named.length === 0 ? accounts.filter(isHuman) : [];
-    const suspects = [...new Set([...named, ...refused, ...others])]
+    const suspects = (named.length > 0 ? named : [...new Set([...refused, ...others])])
       .map((account) => ({ account, refusals: refusalsOf(lines, account) }))
       .filter(
         ({ account, refusals }) => refusals.length > 0 || named.includes(account) || others.includes(account),

@@ -2,6 +2,7 @@
 
 import { existsSync, statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
+import { groupBy } from "../../core/collections.ts";
 import type { Host } from "../host.ts";
 
 /** The packages that asked for a reboot, as Debian and SUSE record it. Empty if one was asked for by no name. */
@@ -128,16 +129,21 @@ const LOCKS = [
   "/lib/apk/db/lock",
 ];
 
+/** A package manager takes its lock early, and a database with locks of its own has thousands. */
+const LOCK_DESCRIPTORS = 64;
+
 /** `1: POSIX ADVISORY WRITE 812 08:01:1234 0 EOF`; see proc_locks(5). */
 export function readLockHolder(host: Host): { path: string; pid: number } | undefined {
   const held = [...(host.read("/proc/locks") ?? "").matchAll(/^\d+: \w+ +\w+ +WRITE (\d+) \w+:\w+:(\d+)/gm)];
-  for (const path of held.length > 0 ? LOCKS : []) {
-    const inode = existsSync(host.locate(path)) && String(statSync(host.locate(path), { bigint: true }).ino);
-    for (const [, pid] of held.filter((lock) => lock[2] === inode)) {
-      // On btrfs and overlays the device there is not the one that stat gives, so the process is asked instead.
-      const targets = host.list(`/proc/${pid}/fd`)?.map((fd) => host.readLink(`/proc/${pid}/fd/${fd}`));
-      if (targets?.includes(host.locate(path)) ?? true) return { path, pid: Number(pid) };
-    }
+
+  for (const [pid, locks] of groupBy(held, ([, holder]) => Number(holder))) {
+    // On overlays the inode there is not always the one that stat gives, so the process is asked where it can be.
+    const fds = host.list(`/proc/${pid}/fd`)?.slice(0, LOCK_DESCRIPTORS);
+    const targets = fds?.map((fd) => host.readLink(`/proc/${pid}/fd/${fd}`));
+    const hasInode = (path: string): boolean =>
+      existsSync(path) && locks.some(([, , inode]) => inode === String(statSync(path, { bigint: true }).ino));
+    const path = LOCKS.find((one) => targets?.includes(host.locate(one)) ?? hasInode(host.locate(one)));
+    if (path) return { path, pid };
   }
   return undefined;
 }
