@@ -4,7 +4,8 @@ import { using } from "../confine/pin.ts";
 import { KIB } from "../core/units.ts";
 import { readAttributes } from "../files/changes/attributes.ts";
 import type { Account } from "../host/users.ts";
-import { allows, describeOwnership, ENTER, READ, stepsTo, WRITE } from "./follow/paths.ts";
+import { stepsTo } from "./follow/paths.ts";
+import { allows, describeOwnership, ENTER, READ, WRITE } from "./follow/permissions.ts";
 import { isVisible, readText, statOf } from "./host-files.ts";
 import type { Sources } from "./sources.ts";
 

@@ -3,7 +3,7 @@ import { someOf } from "../../core/text.ts";
 import { DAY_MS, localTime } from "../../core/units.ts";
 import { relevance } from "../about.ts";
 import { top } from "../evidence.ts";
-import { describeOwnership, refusedTo } from "../follow/paths.ts";
+import { describeOwnership, refusedTo } from "../follow/permissions.ts";
 import { namesInFolder, orElse, statOf } from "../host-files.ts";
 import type { Look } from "../look.ts";
 import { listeningSettings, NO_CONFIGURATION } from "../services/asked.ts";

@@ -1,36 +1,26 @@
 import { isIP } from "node:net";
-import { basename } from "node:path";
-import { escapeRegExp } from "../../core/text.ts";
-import { DAY_MS, duration, localTime, SECOND_MS } from "../../core/units.ts";
-import { readLimits } from "../../host/processes/descriptors.ts";
 import { endpointsIn } from "../about.ts";
 import { judgeCertificateFile } from "../certificates.ts";
 import { orElse, statOf } from "../host-files.ts";
 import type { NextCall } from "../report.ts";
 import { NO_CONFIGURATION } from "../services/asked.ts";
-import { type Configuration, quoteSetting, type Setting, settingsOf } from "../services/configuration.ts";
+import { quoteSetting, settingsOf } from "../services/configuration.ts";
 import type { Said } from "../services/log.ts";
 import type { MappedService, MappedSources } from "../services/map.ts";
-import {
-  endpointsOf,
-  followForeign,
-  followRefused,
-  followSocket,
-  followTaken,
-  followUnknownName,
-  isOwnAddress,
-} from "./addresses.ts";
+import { endpointsOf, followRefused, followSocket, followUnknownName, isOwnAddress } from "./addresses.ts";
+import { followForeign, followLowPort, followTaken } from "./binding.ts";
 import type { Lead, Trail } from "./lead.ts";
 import { awaitedLocks, followLocked } from "./locks.ts";
+import { followFull, followMissing, followReadOnly, pathsOf } from "./paths.ts";
+import { followDenied, followModes, refusedPart } from "./permissions.ts";
 import {
-  followDenied,
-  followFull,
-  followMissing,
-  followModes,
-  followReadOnly,
-  pathsOf,
-  refusedPart,
-} from "./paths.ts";
+  changedBefore,
+  followLimit,
+  followWatches,
+  pointedAt,
+  settingsNamed,
+  settingsNaming,
+} from "./settings.ts";
 
 /** What following some errors found. */
 export interface Followed {
@@ -112,44 +102,6 @@ async function followConnection(trail: Trail): Promise<Lead[]> {
       : [];
 }
 
-function followLimit(name: string, setting: string): (trail: Trail) => Lead[] {
-  return ({ sources: { host }, service: { pids, found } }) => {
-    const tasks = "unit" in found && name === "processes" && found.unit.tasksMax ? found.unit : undefined;
-    if (tasks)
-      return [
-        {
-          fact: `It has ${tasks.tasks ?? 0} tasks, with a limit of ${tasks.tasksMax} (TasksMax=)`,
-          subject: "TasksMax",
-        },
-      ];
-    const pid = pids.at(-1) ?? 0;
-    const soft = readLimits(host, pid).find((limit) => limit.name === name)?.soft;
-    const used = name === "open files" ? `, and it has ${host.list(`/proc/${pid}/fd`)?.length ?? 0}` : "";
-    return soft === undefined
-      ? []
-      : [{ fact: `Its limit of ${name} is ${soft} (${setting}=)${used}`, subject: setting }];
-  };
-}
-
-function followWatches({ sources: { host } }: Trail): Lead[] {
-  const limit = (name: string): string =>
-    `fs.inotify.${name} is ${host.read(`/proc/sys/fs/inotify/${name}`)?.trim()}`;
-  return [{ fact: `${limit("max_user_watches")}, and ${limit("max_user_instances")}` }];
-}
-
-function followLowPort({ service, text }: Trail): Lead[] {
-  const port = Number(/(?:\bport |[\d\] ]:|', )(\d{1,4})\b/.exec(text)?.[1]);
-  const isUnprivileged = service.credentials.every(({ uid }) => uid !== 0);
-  return port < 1024 && isUnprivileged
-    ? [
-        {
-          fact: `Port ${port} is below 1024, which ${service.accounts[0]} may bind only with CAP_NET_BIND_SERVICE`,
-          holds: true,
-        },
-      ]
-    : [];
-}
-
 /** The certificates that the line names, or else those of the local service that it names, or its own. */
 async function followCertificate(trail: Trail): Promise<Lead[]> {
   const { sources, service } = trail;
@@ -229,55 +181,6 @@ const KINDS: readonly [RegExp, (trail: Trail) => Lead[] | Promise<Lead[]>][] = [
 
 /** Whether a line names a kind of error that can be followed. */
 export const isFollowable = (text: string): boolean => KINDS.some(([pattern]) => pattern.test(text));
-
-/** The line of a configuration file that an error points at. */
-function pointedAt(configuration: Configuration, text: string): Setting[] {
-  const files = configuration.files.filter(({ path }) => text.includes(basename(path)));
-  const file = files.find(({ path }) => text.includes(path)) ?? files[0];
-  const after = file && new RegExp(`${escapeRegExp(basename(file.path))}["']?[:(](\\d+)`).exec(text)?.[1];
-  const number = Number(after ?? /\bline:? (\d+)/i.exec(text)?.[1]);
-  const line = file?.lines[number - 1]?.trim();
-  return file && line ? [{ file, number, text: line }] : [];
-}
-
-/** The settings that an error calls by name, such as `max_connections` or `AllowUsers`. */
-function settingsNamed(configuration: Configuration, text: string): Setting[] {
-  const names = new Set(text.toLowerCase().match(/\b[a-z]+(?:[_.-][a-z]+)+|\bmax[a-z]+/g) ?? []);
-  for (const name of text.match(/\b(?:[A-Z][a-z]+){2,}/g) ?? []) names.add(name.toLowerCase());
-  // An error about a limit seldom names it, but the setting holds one of its words.
-  const limited = /too (many|large|big|long)|exceed|limit|reached|slots|not enough/i.test(text)
-    ? (text.toLowerCase().match(/[a-z]{4,}/g) ?? [])
-    : [];
-  const about = limited
-    .flatMap((word) =>
-      /^clients?$/.test(word) && /too many|number of/.test(text) ? ["client", "conn"] : word.slice(0, 4),
-    )
-    .filter((word) => !/^(clie|serv|requ|host|erro|limi|http)$/.test(word));
-  return settingsOf(configuration, (line, { kind }) => {
-    const key = /^\s*([\w.-]+)/.exec(line)?.[1]?.toLowerCase() ?? "";
-    return (
-      kind !== "program" &&
-      (names.has(key) || (/max|limit/.test(key) && about.some((word) => key.includes(word))))
-    );
-  });
-}
-
-function settingsNaming(configuration: Configuration, subject: string): Setting[] {
-  const pattern = new RegExp(`(?<![\\w.-])${escapeRegExp(subject)}(?![\\w.-])`);
-  return settingsOf(configuration, (text) => text.includes(subject) && pattern.test(text)).slice(0, 1);
-}
-
-/** The file of its configuration that changed last before an error first came. */
-function changedBefore({ files }: Configuration, firstMs: number): string[] {
-  const [last] = files
-    .filter(({ changedMs }) => changedMs <= firstMs + SECOND_MS && changedMs > firstMs - DAY_MS)
-    .sort((a, b) => b.changedMs - a.changedMs);
-  return last
-    ? [
-        `${last.path} was changed at ${localTime(last.changedMs)}, ${duration(Math.max(0, firstMs - last.changedMs) / SECOND_MS)} before`,
-      ]
-    : [];
-}
 
 /** Looks at what these lines name, and says what is true of it now. `firstMs` is when the trouble began. */
 export async function followErrors(

@@ -11,7 +11,7 @@ import { whyProcessesAreHidden } from "../../host/processes/table.ts";
 import { type Account, hasDirectoryService, readAccounts, readPasswordState } from "../../host/users.ts";
 import { relevance } from "../about.ts";
 import { type Check, call, type Fault, type Observation } from "../check.ts";
-import { describeOwnership } from "../follow/paths.ts";
+import { describeOwnership } from "../follow/permissions.ts";
 import { namesInFolder, readText, statOf } from "../host-files.ts";
 import type { Look } from "../look.ts";
 import { whyCannotRun } from "../rights.ts";

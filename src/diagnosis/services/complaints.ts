@@ -4,6 +4,7 @@ import type { Unit } from "../../host/systemd/unit.ts";
 import { PRIORITY } from "../../logs/entry.ts";
 import { type Followed, followErrors, isFollowable, unmetSettings } from "../follow/follow.ts";
 import { orElse } from "../host-files.ts";
+import type { Configuration } from "./configuration.ts";
 import { condense, quote, readServiceLog, runStartMs, type Said, TROUBLE, tellingLines } from "./log.ts";
 import type { MappedService, MappedSources } from "./map.ts";
 import { lastReloadMs } from "./unread.ts";
@@ -95,28 +96,20 @@ function isSuspect({ last, times, isPersistent }: Complaint, nowMs: number): boo
 }
 
 function isFault(
-  complaint: Complaint,
+  { last, isPersistent }: Complaint,
   { holds, facts }: Followed,
-  { mentioned }: { mentioned: readonly string[] },
+  { mentioned }: Configuration,
 ): boolean {
-  const { last, isPersistent } = complaint;
   if (holds === false) return false;
   if (isMissingPage(last)) {
+    // It is the service's fault only if a folder that its settings name is what is missing.
     const missing = /^\S+/.exec(facts[0] ?? "")?.[0];
     return holds === true && mentioned.some((path) => `${path}/`.startsWith(`${missing}/`));
   }
-  if (
-    OF_REQUEST.test(last.text) &&
-    !last.status &&
-    !holds &&
-    !/upstream|proxy|fatal|uncaught/i.test(last.text)
-  )
+  if (holds || last.priority <= PRIORITY.critical) return true;
+  if (OF_REQUEST.test(last.text) && !last.status && !/upstream|proxy|fatal|uncaught/i.test(last.text))
     return false;
-  return (
-    holds === true ||
-    last.priority <= PRIORITY.critical ||
-    (isPersistent && (last.priority <= PRIORITY.error || isFollowable(last.text)))
-  );
+  return isPersistent && (last.priority <= PRIORITY.error || isFollowable(last.text));
 }
 
 /** Follows the worst complaints of this run of a service. Unless `isDeep`, only those that could be faults. */
