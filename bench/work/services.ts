@@ -16,11 +16,15 @@ const FIXTURES = String.raw`
 `;
 
 export const work: Work = async ({ connectTo, onEnd }) => {
-  if (lacksContainers()) return;
+  if (lacksContainers())
+    return console.log("The overview of 50 services is left out: it runs in a container.\n");
   const container = await startContainer();
   onEnd(() => container.stop());
   await container.sh(FIXTURES);
-  const hostlamp = await connectTo(container.commandLine(["hostlamp", "mcp"]));
+  const hostlamp = await connectTo({
+    ...container.commandLine(["hostlamp", "mcp"]),
+    env: { PATH: process.env.PATH ?? "" },
+  });
   for (const about of [undefined, "The orders of shop30 are late"]) {
     await compare({
       work: `the overview of 50 services${about ? ", with a question" : ""} (target: under 500 ms)`,

@@ -31,9 +31,9 @@ const ONGOING_MS = 10 * MINUTE_MS;
 const PERSISTENT_TIMES = 5;
 const MOST_FOLLOWED = 4;
 
-/** What peers do to any service that they can reach, and what a service says as it starts or stops. */
+/** What peers do to any service that they can reach, what a service says as it starts or stops, and defaults that are optional. */
 const EXPECTED =
-  /reset by peer|broken pipe|ECONNRESET|EPIPE|closed by|client (prematurely )?closed|lost connection|aborted connection|unexpected eof|SSL_(do_handshake|read|write|accept)|handshake (error|fail)|kex_|banner|preauth|invalid user|unknown user|user unknown|failed (password|publickey|none)|authentication fail|before authentication|maximum authentication|bad (protocol|request)|startup packet|administrator command|is (starting up|shutting down)|context canceled|NOQUEUE: reject|deprecat|left in connection|aborting$/i;
+  /reset by peer|broken pipe|ECONNRESET|EPIPE|closed by|client (prematurely )?closed|lost connection|aborted connection|unexpected eof|SSL_(do_handshake|read|write|accept)|handshake (error|fail)|kex_|banner|preauth|invalid user|unknown user|user unknown|failed (password|publickey|none)|authentication fail|before authentication|maximum authentication|bad (protocol|request)|startup packet|administrator command|is (starting up|shutting down)|context canceled|NOQUEUE: reject|deprecat|left in connection|aborting$|\/etc\/(default|sysconfig)\/\S+ No such/i;
 /** A line about one client's request. That it asked for what is not there is its own affair. */
 const OF_REQUEST = /\bclient: |\[client |^"[A-Z]+ /;
 const MISSING = /no such file|ENOENT|not found|(not|n't) (exist|find)|missing/i;
