@@ -114,7 +114,6 @@ export function createSandbox(
           view,
           scratch: scratch ? { path: scratch, fileBytes: watchdog.fileBytes } : undefined,
           memoryBytes: watchdog.processBytes,
-          isIdle: true,
         },
         argv: shellArgv(command),
         cwd,

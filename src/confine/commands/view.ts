@@ -1,15 +1,9 @@
-/** What a command may read, and how a program is started that can do no more. */
-import { spawn } from "node:child_process";
-import { once } from "node:events";
+/** What a command may read. */
 import { lstatSync } from "node:fs";
-import type { Duplex } from "node:stream";
 import { UserError } from "../../core/errors.ts";
-import type { RunningProgram } from "../../core/programs.ts";
 import type { Boundary } from "../boundary.ts";
 import type { Fence } from "../kernel/landlock.ts";
-import { realPaths } from "../kernel/paths.ts";
-import { CHANNEL_FD, type Start, type View } from "../launcher/job.ts";
-import { launcherStart, sendJob, unconfinable } from "../launcher/launch.ts";
+import type { View } from "../launcher/job.ts";
 import type { Intent } from "../secrets/finder.ts";
 
 const ATTEMPTS = 5;
@@ -44,35 +38,4 @@ export async function readOnlyView(boundary: Boundary, abi: number, intent?: Int
   const secrets = await boundary.secretPaths(intent);
   const { paths, inodes } = await protectedFiles(boundary);
   return { abi, roots: boundary.roots, closed: { paths: [...secrets, ...paths], inodes }, canaries: paths };
-}
-
-export interface ReadOnlyProgram extends Start {
-  /** Kills it. */
-  readonly signal?: AbortSignal;
-  /** Its private memory. */
-  readonly memoryBytes: number;
-}
-
-/**
- * Starts a program, named by its absolute path, that can read only what `view` shows and change nothing.
- * If the kernel refuses those rules, the program is not run, and `confined` rejects.
- */
-export function startReadOnly(
-  view: View,
-  { signal, memoryBytes, ...start }: ReadOnlyProgram,
-): { child: RunningProgram; confined: Promise<void> } {
-  signal?.throwIfAborted();
-  const { argv, cwd, env } = launcherStart();
-  const child = spawn(argv[0], argv.slice(1), { cwd, env, stdio: ["ignore", "pipe", "pipe", "pipe"] });
-  const kill = (): void => void child.kill("SIGKILL");
-  signal?.addEventListener("abort", kill);
-  child.once("close", () => signal?.removeEventListener("abort", kill));
-  // The program itself may lie outside the roots.
-  const roots = view.roots.length > 0 ? [...view.roots, ...realPaths([start.argv[0]])] : [];
-  const rules = { kind: "sandbox", view: { ...view, roots }, memoryBytes } as const;
-  const confined = once(child, "spawn").then(async () => {
-    const failure = await sendJob(child.stdio[CHANNEL_FD] as Duplex, { ...start, rules });
-    if (failure !== undefined && !child.killed) throw unconfinable(failure || "its launcher ended");
-  });
-  return { child: child as RunningProgram, confined };
 }

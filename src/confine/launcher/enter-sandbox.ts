@@ -70,7 +70,7 @@ function giveWay(libc: Libc): void {
   libc.syscall("ioprio_set", IO_PRIORITY.ofProcess, 0, IO_PRIORITY.idle);
 }
 
-export function enterSandbox(libc: Libc, { view, scratch, memoryBytes, isIdle }: SandboxRules): void {
+export function enterSandbox(libc: Libc, { view, scratch, memoryBytes }: SandboxRules): void {
   if (!isSupported(process.arch)) throw new Error(`there is no system call table for ${process.arch}`);
   const filter = encodeFilter(compileFilter(process.arch, view.abi >= SINCE_ABI.scopes));
   const ruleset = buildRules(libc, view, readFileSync("/proc/self/mountinfo", "utf8"));
@@ -90,5 +90,5 @@ export function enterSandbox(libc: Libc, { view, scratch, memoryBytes, isIdle }:
   limitResource(libc, RESOURCE.coreBytes, 0);
   limitResource(libc, RESOURCE.fileBytes, scratch?.fileBytes ?? 0);
   limitResource(libc, RESOURCE.dataBytes, memoryBytes);
-  if (isIdle) giveWay(libc);
+  giveWay(libc);
 }

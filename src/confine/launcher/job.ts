@@ -22,8 +22,6 @@ export interface SandboxRules {
   readonly scratch?: { readonly path: string; readonly fileBytes: number };
   /** The private memory of each process. */
   readonly memoryBytes: number;
-  /** Gives it only the processor and disk time that nothing else wants. */
-  readonly isIdle?: boolean;
 }
 
 /** What an approved command is kept from. */
