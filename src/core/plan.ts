@@ -6,8 +6,6 @@ export interface Proposal {
   readonly title: string;
   /** The whole command, unified diff or description. Only the person sees it. */
   readonly preview: string;
-  /** A diff with its credentials masked, for when a model passes the question on. */
-  readonly maskedPreview?: string;
   readonly previewKind: "command" | "diff" | "text";
   /** The steps of a set of changes, in order. They are shown in place of `preview`, which is then empty. */
   readonly steps?: readonly ProposedStep[];
@@ -17,7 +15,7 @@ export interface Proposal {
   readonly confirmSeconds?: number;
 }
 
-export interface ProposedStep extends Pick<Proposal, "title" | "preview" | "maskedPreview" | "previewKind"> {
+export interface ProposedStep extends Pick<Proposal, "title" | "preview" | "previewKind"> {
   readonly isIrreversible?: boolean;
 }
 

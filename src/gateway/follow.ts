@@ -58,9 +58,8 @@ export async function follow(
 ): Promise<Outcome> {
   const operation = await operations.wait(id, call);
   if (operation.state === "requested") {
-    const detail = operations.detail(operation);
-    const request = asRequest(detail);
-    return { status: "approval_required", request, decider, message: askingText(config, detail, decider) };
+    const request = asRequest(operations.detail(operation));
+    return { status: "approval_required", request, decider, message: askingText(config, request, decider) };
   }
 
   const page = (offset: number, maxBytes: number): Promise<OutputPage> =>

@@ -140,7 +140,6 @@ export function remoteExecutor(tool: Tool, host: string, fleet: Fleet): Executor
       const shown = {
         title: `On ${host}: ${title}`,
         preview,
-        maskedPreview: planned.maskedPreview,
         previewKind,
         steps,
         confinement,

@@ -3,10 +3,9 @@ import type { Caller } from "../access/policy.ts";
 import type { Config } from "../config/config.ts";
 import { selfCommand } from "../config/self-command.ts";
 import { mask } from "../confine/masking/masking.ts";
-import { type Proposal, previewText } from "../core/plan.ts";
+import type { ApprovalRequest } from "../core/operation.ts";
 import { lines } from "../core/text.ts";
 import type { Waiver } from "./life-cycle.ts";
-import { reveal } from "./reveal.ts";
 
 type Arguments = Record<string, unknown>;
 
@@ -43,25 +42,13 @@ export function consentFor(asking: Asking, { approval }: Config, rules: readonly
   return approval === "client" && !asking.takesConfirmed ? { waiver: "client" } : { decider: approval };
 }
 
-function forModel<Part extends Proposal>(part: Part): Part {
-  const { preview, maskedPreview, previewKind, steps } = part;
-  const masked =
-    previewKind === "diff" ? (maskedPreview === undefined ? mask(preview) : reveal(maskedPreview)) : preview;
-  return { ...part, preview: masked, steps: steps?.map(forModel) };
-}
-
 /** What the caller is told. It goes to a model, so it never mentions `--yes`, and shows a diff only masked. */
-export function askingText(
-  config: Config,
-  request: Proposal & { id: string },
-  decider: "human" | "client",
-): string {
-  const { id, title, previewKind } = request;
-  const preview = previewText(forModel(request));
+export function askingText(config: Config, request: ApprovalRequest, decider: "human" | "client"): string {
+  const { id, title, preview, previewKind } = request;
   if (decider === "client") {
     return lines(
       `Confirmation required. Nothing has been done yet: ${title}`,
-      preview,
+      previewKind === "command" ? preview : mask(preview),
       "Show this to the user. If they agree, repeat this call with confirmed: true.",
     );
   }

@@ -29,7 +29,6 @@ function revealPart<Part extends Pick<Proposal, "title" | "preview">>(part: Part
 export function presentable({
   title,
   preview,
-  maskedPreview,
   previewKind,
   steps,
   confinement,
@@ -38,7 +37,6 @@ export function presentable({
   return revealPart({
     title,
     preview,
-    maskedPreview,
     previewKind,
     steps: steps?.map(revealPart),
     confinement: confinement && reveal(confinement),

@@ -97,3 +97,27 @@ test("a right guess gets the same answer as a wrong one", async () => {
     expect(await answer(SECRET)).toBe(await answer("Qz41mwp7Tn"));
   }
 });
+
+test("edit_file replaces a password, and never joins the new one to the old", async () => {
+  const { call, read } = await session({});
+  const edit = (old_text: string, new_text: string) =>
+    call("edit_file", { path: "app/.env", old_text, new_text });
+  expect(await edit("DB_PASSWORD=", "DB_PASSWORD=new")).toContain(`put ${MASK} in old_text`);
+  expect(await edit("DB_PASSWORD=X", "")).toBe(await edit("DB_PASSWORD=Q", ""));
+  expect(await call("execute_command", { command: `echo ${MASK} > app/.env` })).toContain("hidden from you");
+  expect(read("app/.env")).toBe(ENV);
+  await edit(`DB_PASSWORD=${MASK}`, "DB_PASSWORD=new");
+  expect(read("app/.env")).toBe(ENV.replace(SECRET, "new"));
+});
+
+test("a near miss quotes its line without the value", async () => {
+  const { call } = await session({ "secrets.yaml": `door:\t${SECRET}\n` });
+  const text = await call("edit_file", { path: "secrets.yaml", old_text: `door: ${MASK}`, new_text: "" });
+  expect(text).toContain(`door:\\t${MASK}`);
+});
+
+test("what only stands beside a credential is not learned", async () => {
+  const secrets = `motd: "nginx: [emerg] ${SECRET}"\nlevel_token: "[warning]"\n`;
+  const { call } = await session({ "secrets.yaml": secrets, "a.log": `[emerg] [warning] ${SECRET}\n` });
+  expect(await call("get_file_content", { path: "a.log" })).toBe(`[emerg] [warning] ${MASK}\n`);
+});

@@ -22,7 +22,9 @@ const INDEXED_CHARS = 3;
 /** Whether text can be taken to be this value wherever it turns up. `admin` and `postgres` cannot. */
 function isDistinctive(value: string): boolean {
   const look = lookOf(value);
-  return value.length >= { random: 6, label: 7, number: 12, word: 20 }[look];
+  const isLongEnough = value.length >= { random: 6, label: 7, number: 12, word: 20 }[look];
+  // Brackets around a word do not make it rare.
+  return isLongEnough && (look === "word" || mayHoldLearned(value));
 }
 
 /** False for text of plain words, numbers and paths, which need not wait for the host's files to be read. */
@@ -35,7 +37,14 @@ export function mayHoldLearned(text: string): boolean {
 
 /** As a URL or JSON would spell it, and the pieces that `cut` and `awk` would make of it. */
 function spellings(value: string): string[] {
-  const pieces = value.split(/[\s=:,;]+/).filter((piece) => piece.length >= 6 && lookOf(piece) === "random");
+  const pieces = value
+    .split(/[\s=:,;]+/)
+    .filter(
+      (piece) =>
+        lookOf(piece) === "random" &&
+        /[A-Za-z\d]{6}/.test(piece) &&
+        lookOf(piece.replace(/[^A-Za-z\d]/g, " ")) === "random",
+    );
   const inUrl = new URLSearchParams({ "": value }).toString().slice(1).replaceAll("+", "%20");
   return [...new Set([value, inUrl, JSON.stringify(value).slice(1, -1), ...pieces])];
 }

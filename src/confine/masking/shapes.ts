@@ -126,7 +126,7 @@ const DIRECTIVES: readonly Shape[] = [
   ),
   // An account and its password as one value.
   shape(
-    raw`(?:(?:user(?:name|s)?|login|account|allow|auth|credentials)["']? ?[=:]? ?["']?[\w.@-]{1,64}|[ ="']admin):(?!\/)([^\s"',]{6,128})`,
+    raw`(?:(?:user(?:name|s)?|login|account|allow|auth|credentials)(?<!:\/\/\w{1,64})["']?(?: ?[=:] ?| )["']?[\w.@-]{1,64}|[ ="']admin):(?!\/)([^\s"',]{6,128})`,
     isRandom,
     "i",
   ),
