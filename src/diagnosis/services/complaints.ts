@@ -29,19 +29,20 @@ export interface Judged extends Complaint {
 export const COMPLAINT_WINDOW_MS = HOUR_MS;
 const ONGOING_MS = 10 * MINUTE_MS;
 const PERSISTENT_TIMES = 5;
+const RECURRING_TIMES = 3;
 const MOST_FOLLOWED = 4;
 
 /** What peers do to any service that they can reach, what a service says as it starts or stops, and defaults that are optional. */
 const EXPECTED =
   /reset by peer|broken pipe|ECONNRESET|EPIPE|closed by|client (prematurely )?closed|lost connection|aborted connection|unexpected eof|SSL_(do_handshake|read|write|accept)|handshake (error|fail)|kex_|banner|preauth|invalid user|unknown user|user unknown|failed (password|publickey|none)|authentication fail|before authentication|maximum authentication|bad (protocol|request)|startup packet|administrator command|is (starting up|shutting down)|context canceled|NOQUEUE: reject|deprecat|left in connection|aborting$|\/etc\/(default|sysconfig)\/\S+ No such/i;
-/** A line about one client's request. That it asked for what is not there is its own affair. */
-const OF_REQUEST = /\bclient: |\[client |^"[A-Z]+ /;
+/** A line about one client's request or session. That it asked for what is not there is its own affair. */
+const OF_REQUEST = /\bclient: |\[client |^"[A-Z]+ |\S@\S+ (FATAL|ERROR): /;
 const MISSING = /no such file|ENOENT|not found|(not|n't) (exist|find)|missing/i;
 const CONTINUATION = /\b(DETAIL|CONTEXT|HINT|Caused by): /;
 
 /** A client asked for a page that is not there. */
 export const isMissingPage = ({ text }: Said): boolean =>
-  OF_REQUEST.test(text) && MISSING.test(text) && !text.includes("upstream");
+  OF_REQUEST.test(text) && MISSING.test(text) && !/upstream|@\S+ [A-Z]+: /.test(text);
 
 export const isExpected = ({ text }: Said): boolean => EXPECTED.test(text);
 
@@ -96,7 +97,7 @@ function isSuspect({ last, times, isPersistent }: Complaint, nowMs: number): boo
 }
 
 function isFault(
-  { last, isPersistent }: Complaint,
+  { last, times, isPersistent }: Complaint,
   { holds, facts }: Followed,
   { mentioned }: Configuration,
 ): boolean {
@@ -106,7 +107,10 @@ function isFault(
     const missing = /^\S+/.exec(facts[0] ?? "")?.[0];
     return holds === true && mentioned.some((path) => `${path}/`.startsWith(`${missing}/`));
   }
-  if (holds || last.priority <= PRIORITY.critical) return true;
+  // What is fatal to one client's session is no fault of the service, unless it recurs or something has run out.
+  const isOneClients =
+    OF_REQUEST.test(last.text) && times < RECURRING_TIMES && !/too many|slots|out of /i.test(last.text);
+  if (holds || (last.priority <= PRIORITY.critical && !isOneClients)) return true;
   if (OF_REQUEST.test(last.text) && !last.status && !/upstream|proxy|fatal|uncaught/i.test(last.text))
     return false;
   return isPersistent && (last.priority <= PRIORITY.error || isFollowable(last.text));
@@ -121,8 +125,11 @@ export async function judgeLog(
 ): Promise<Judged[]> {
   const nowMs = Date.now();
   const ofRun = log.filter(({ timeMs }) => timeMs >= runStartMs(service));
-  // A reload is how most faults are mended, and its own errors come within its second.
-  const reloadedMs = Math.floor(lastReloadMs(service, ofRun) / 1000) * 1000;
+  // A reload is how most faults are mended. Its own errors come after its beginning, and perhaps before its end.
+  const beginnings = ofRun.filter(
+    ({ text, isFromSystemd }) => !(isFromSystemd && text.startsWith("Reloaded")),
+  );
+  const reloadedMs = Math.floor(lastReloadMs(service, beginnings) / 1000) * 1000;
   const isLive = (complaint: Complaint): boolean =>
     complaint.last.timeMs >= reloadedMs && isSuspect(complaint, nowMs);
   const complaints = complaintsIn(ofRun, nowMs);

@@ -47,6 +47,9 @@ const REQUEST = /"([A-Z]{3,8} \S+) HTTP\/[\d.]+" (\d{3})\b/;
 /** The fields in which a structured record keeps the cause, apart from its message. */
 const CAUSE_FIELD =
   /[ ,{]"?(?:err|error|errmsg|reason|cause|exception|message|path|file|addr|address|url)"? ?[:=] ?"((?:[^"\\]|\\.)+)"/g;
+/** What programs say when a signal, or a watch of their own, makes them read their files again. */
+export const RELOADED =
+  /\breload(ed|ing)\b|SIGHUP|\bHUP\b|re-?read|reconfigur|signal process started|resuming normal op|config\w* (re)?loaded|loaded (new )?config/i;
 /** The words of a complaint. Most lines have none, and need no more than this one test. */
 export const TROUBLE =
   /\berr\b|error|fatal|fail|emerg|crit\b|alert|warn|panic|exception|denied|refus|reject|cannot|can't|could ?n[o']t|unable|invalid|unknown|unrecogni|unexpected|no such|not (?:found|exist|allowed|permitted|listed|valid|reloaded|running|writ|read|set|supported|enough)|no space|in use|read-?only|too (?:many|large|long|low|open)|timed out|killed|\bbad |expired|exceed|reached|missing|corrupt|locked|unreachable|deferred|bounced|ignor|mismatch|insecure|out of |" [45]\d\d |"level": ?[3-6]0|CONTEXT: |DETAIL: /i;
@@ -145,7 +148,7 @@ export async function readLogFile(
     tail.text,
     path,
     Number(tail.stats.mtimeMs),
-    (line) => TROUBLE.test(line) || line.includes(" # ") || lastLines.includes(line),
+    (line) => TROUBLE.test(line) || RELOADED.test(line) || line.includes(" # ") || lastLines.includes(line),
   );
 }
 

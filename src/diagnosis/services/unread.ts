@@ -11,7 +11,7 @@ import type { Sources } from "../sources.ts";
 import { NO_CONFIGURATION } from "./asked.ts";
 import { type ConfigFile, readConfiguration } from "./configuration.ts";
 import { findService } from "./find.ts";
-import { readServiceLog, type Said } from "./log.ts";
+import { RELOADED, readServiceLog, type Said } from "./log.ts";
 import { createServiceMap, type MappedService, unitLeads } from "./map.ts";
 
 /** Files that changed after a running service last read them. */
@@ -21,10 +21,6 @@ export interface Unread {
   readonly readMs: number;
   readonly action: "reload" | "restart";
 }
-
-/** What programs say when a signal, or a watch of their own, makes them read their files again. */
-const RELOADED =
-  /\breload(ed|ing)\b|SIGHUP|\bHUP\b|re-?read|reconfigur|signal process started|resuming normal op|config\w* (re)?loaded|loaded (new )?config/i;
 
 /** The commands by which programs check their own settings. They are fixed, since host data never becomes a command line. */
 const CHECKERS: Readonly<Record<string, string>> = {
@@ -78,8 +74,12 @@ function workersStartMs({ host }: Sources, { pids }: MappedService, startedMs: n
 
 /** When it last said, or its manager did, that it had read its settings anew. */
 export function lastReloadMs({ found }: MappedService, log: readonly Said[]): number {
-  const said =
-    log.findLast(({ text }) => RELOADED.test(text) && !/not reloaded|fail/i.test(text))?.timeMs ?? 0;
+  const said = Math.max(
+    0,
+    ...log.flatMap(({ text, timeMs, status }) =>
+      !status && RELOADED.test(text) && !/not reloaded|fail/i.test(text) ? timeMs : [],
+    ),
+  );
   return Math.max(said, ("unit" in found && !found.unit.hasReloadFailed && found.unit.reloadedMs) || 0);
 }
 
