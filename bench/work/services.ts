@@ -10,7 +10,8 @@ const FIXTURES = String.raw`
     mkdir /etc/shop$n; seq -f 'setting%g = 1' 100 > /etc/shop$n/shop$n.conf
     truncate -s 99M /var/log/shop$n.log; cat /tmp/lines >> /var/log/shop$n.log
     systemd-run --quiet --unit shop$n perl -MIO::Socket::INET -e \
-      "open LOG, '>>', '/var/log/shop$n.log'; push @held, IO::Socket::INET->new(LocalAddr => '127.0.0.1:90$n', Listen => 5); sleep 900"
+      "open LOG, '>>', '/var/log/shop$n.log'; push @held, IO::Socket::INET->new(LocalAddr => '127.0.0.1:90$n', Listen => 5);
+      for (1..999) { print { scalar((@held)[0]->accept) } qq(hello\n) }"
   done
   seq -f 'journal line %g' 5000 | systemd-cat
 `;

@@ -209,7 +209,10 @@ describe.skipIf(lacksContainers())("hostlamp status", () => {
       systemd-run --unit api --wait node -e 'net.createServer().listen(80, "127.0.0.1")' || true`);
     await container.until("journalctl -u api | grep -q 'Node.js v'");
     expect(withoutPressure(await overviewIn(container))).toMatchObject([
-      { evidence: [expect.stringContaining("EADDRINUSE")], next: { arguments: { port: 80 } } },
+      {
+        evidence: [expect.stringContaining("EADDRINUSE"), expect.stringMatching(/:80 is in use by nginx/)],
+        next: { arguments: { port: 80 } },
+      },
     ]);
   });
 

@@ -29,7 +29,9 @@ export async function processNotes({ host }: Look, service: MappedService): Prom
     first &&
     (settingsOf(
       settings,
-      (text) => /bind|listen|host|interface/i.test(text) && /127\.0\.0\.1|localhost|loopback/.test(text),
+      (text) =>
+        /^(?!Description=).*(bind|listen|host|interface)/i.test(text) &&
+        /127\.0\.0\.1|localhost|loopback/.test(text),
     )[0] ??
       listeningSettings(settings, first.port)[0]);
   const program = host.readLink(`/proc/${pids[0]}/exe`);

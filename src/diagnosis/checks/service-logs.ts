@@ -1,5 +1,6 @@
 import { groupBy } from "../../core/collections.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
+import { someOf } from "../../core/text.ts";
 import { count } from "../../core/units.ts";
 import { isFailing } from "../../host/systemd/unit.ts";
 import { PRIORITY } from "../../logs/entry.ts";
@@ -117,16 +118,18 @@ async function skim(
     ({ found }) => "container" in found && !(found.container.logFile && isRoot),
   );
   let unread = 0;
+  const late: string[] = [];
   const writers = await Promise.all(
     running.map(async (service) => {
-      const filed = orElse(readRecentFiles(look, service), []);
+      const filed = orElse(readRecentFiles(look, service), undefined, DIAGNOSIS_LIMITS.managerMs);
       const entries = (await journal).get(keyOf(service));
       const mayAskEngine = !entries && byEngine.indexOf(service) < CONTAINERS_ASKED;
       if (!entries && !mayAskEngine) unread++;
+      if (!(await filed)) late.push(service.name);
       const log = [
         ...fromJournal(entries ?? [], isTroubled),
         ...(await orElse(readPrinted(look, service, mayAskEngine), [])),
-        ...(await filed),
+        ...((await filed) ?? []),
       ];
       const faults = faultOf(
         service,
@@ -138,7 +141,12 @@ async function skim(
   );
   return {
     writers,
-    unseen: unread > 0 ? [`the output of ${count(unread, "more container")}: name one in about`] : [],
+    unseen: [
+      ...(unread > 0 ? [`the output of ${count(unread, "more container")}: name one in about`] : []),
+      ...(late.length > 0
+        ? [`the log files of ${someOf(late.slice(0, 3), late.length)} gave no answer in time`]
+        : []),
+    ],
   };
 }
 

@@ -138,10 +138,7 @@ export async function readLogFile(
   offset = 0,
 ): Promise<Said[]> {
   const { logTailBytes, deepLogTailBytes } = DIAGNOSIS_LIMITS;
-  const tail = await orElse(
-    readText(sources, path, isDeep ? deepLogTailBytes : logTailBytes, offset),
-    undefined,
-  );
+  const tail = await readText(sources, path, isDeep ? deepLogTailBytes : logTailBytes, offset);
   if (!tail) return [];
   const lastLines = isDeep ? tail.text.trimEnd().split("\n").slice(-DIAGNOSIS_LIMITS.serviceLogLines) : [];
   return parseTail(
@@ -229,7 +226,7 @@ export async function readServiceLog(sources: Sources, service: MappedService): 
   const files = (await orElse(service.logFiles(), [])).filter(({ writtenMs }) => writtenMs >= sinceMs);
   const [output, ...tails] = await Promise.all([
     readOutput(sources, service).catch(() => []),
-    ...files.map((file) => readLogFile(sources, file, true)),
+    ...files.map((file) => orElse(readLogFile(sources, file, true), [])),
   ]);
   const filed = tails.flat().filter(({ timeMs, status = 400 }) => timeMs >= sinceMs && status >= 400);
   // A file's times may lack the fraction that puts them after the manager's "Starting".
