@@ -261,6 +261,10 @@ describe.skipIf(lacksProgram("chromium"))("the views", () => {
       expect(await page.evaluate(() => document.documentElement.scrollWidth), view).toBeLessThanOrEqual(360);
     }
 
+    await page.getByLabel("Tool", { exact: true }).selectOption("apply_changes");
+    await page.getByLabel("action").selectOption("edit");
+    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(360);
+
     const redOfPage = () =>
       page.evaluate(() => Number(/\d+/.exec(getComputedStyle(document.body).backgroundColor)));
     expect(await redOfPage()).toBeLessThan(50);

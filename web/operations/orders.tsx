@@ -193,10 +193,17 @@ export function Orders({ operation }: { operation: OperationDetail }): ReactNode
   );
 }
 
+/** A bar that goes while it has the focus leaves that with the view. */
+function passFocusOn(bar: HTMLElement): () => void {
+  return () => {
+    if (bar.contains(document.activeElement)) bar.closest("main")?.focus({ preventScroll: true });
+  };
+}
+
 /** Shown above every view, for each change that is taken back unless it is kept. */
 export function KeepBar({ operation: { id, title, keepBy = "" } }: { operation: Operation }): ReactNode {
   return (
-    <section className="keep-bar" aria-label="Keep this change?">
+    <section ref={passFocusOn} className="keep-bar" aria-label="Keep this change?">
       <AlarmClock />
       <p>
         <span>

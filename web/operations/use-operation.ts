@@ -12,14 +12,13 @@ export function stageOf({ state, keepBy, keptBy, stoppedBy }: Operation): string
 }
 
 export function statusOf(operation: Operation): [Tone, string] {
-  const { state, failure, stoppedBy, keepBy, keptBy } = operation;
+  const { state, failure, stoppedBy } = operation;
   if (state === "requested") return ["accent", "Waiting"];
   if (state === "running") return awaitsKeep(operation) ? ["warn", "Not kept yet"] : ["accent", "Running"];
   if (state === "denied") return ["bad", "Denied"];
   if (state === "lapsed") return ["plain", "Lapsed"];
   if (state === "void") return ["plain", "Void"];
   if (!failure) return ["good", "Done"];
-  if (keepBy && !keptBy) return ["warn", "Not kept"];
   return stoppedBy ? ["warn", "Stopped"] : ["bad", "Failed"];
 }
 
