@@ -1,6 +1,8 @@
 import * as z from "zod";
 import { isLoopback } from "../core/url.ts";
-import { portNumber, type Setting, toggle, webAddress, wordList } from "./setting.ts";
+import { portNumber, type Setting, toggle, webAddress, wholeNumber, wordList } from "./setting.ts";
+
+const SECONDS = "expected 1 to 300 seconds";
 
 export const MCP_SETTINGS = {
   structured: {
@@ -44,6 +46,16 @@ export const SERVER_SETTINGS = {
     schema: toggle.default(false),
     flag: "--ui-only",
     help: "serve only the web app, for the server at MCP_SERVER_HOST and MCP_SERVER_PORT",
+  },
+  watch: {
+    schema: toggle.default(true),
+    flag: "--no-watch",
+    help: "record the host's history and run the checks while serving",
+  },
+  watchInterval: {
+    schema: wholeNumber.pipe(z.number().min(1, SECONDS).max(300, SECONDS)).default(10),
+    flag: "--watch-interval <seconds>",
+    help: "the seconds between samples; the checks run at every sixth",
   },
   tlsCert: {
     schema: z.string().optional(),

@@ -6,6 +6,7 @@ import { table } from "../../../core/text.ts";
 import { withoutLastSlash } from "../../../core/url.ts";
 import type { Gateway } from "../../../gateway/gateway.ts";
 import { recordRunningServer, type ServerAddresses } from "../../../state/running-servers.ts";
+import { startWatch } from "../../../watch/watch.ts";
 import { createHttpApp, type HttpApp } from "../../http/app.ts";
 import { type Listener, listen } from "../../http/listener.ts";
 import type { WebDoor } from "../../web/index.ts";
@@ -58,10 +59,11 @@ export const run: Run = async (cli) => {
   const url = withoutLastSlash(config.publicUrl ?? listener.url);
   const withdraw = makeKnown(gateway, { url: listener.url, webUrl: config.ui ? url : undefined });
   announce(cli, app, listener, url);
+  const watch = config.watch && !config.uiOnly ? startWatch(gateway) : undefined;
 
   if (!signal.aborted) await once(signal, "abort");
   withdraw();
   listener.close();
-  await app.close();
+  await Promise.all([app.close(), watch?.close()]);
   return undefined;
 };
