@@ -7,15 +7,24 @@ import { errorBursts } from "./checks/errors.ts";
 import { diskHealth, raid, temperatures } from "./checks/hardware.ts";
 import { memory, oomKills } from "./checks/memory.ts";
 import { deadMounts, readOnlyFilesystems } from "./checks/mounts.ts";
+import { network } from "./checks/network.ts";
 import { packageDatabase } from "./checks/packages.ts";
 import { cpuPressure, ioPressure, memoryPressure } from "./checks/pressure.ts";
-import { descriptors, runaway, stuckProcesses, suspendedServices, zombies } from "./checks/processes.ts";
-import { network, reachability } from "./checks/reachability.ts";
+import {
+  descriptors,
+  kernelTables,
+  runaway,
+  stuckProcesses,
+  suspendedServices,
+  zombies,
+} from "./checks/processes.ts";
+import { reachability } from "./checks/reachability.ts";
 import { serviceLogs } from "./checks/service-logs.ts";
 import { failedUnits, idleUnits, unitLimits, unreadSettings } from "./checks/units.ts";
 import { clock, pendingReboot } from "./checks/upkeep.ts";
 import { cronJobs } from "./jobs/cron.ts";
-import { logRotation, timers } from "./jobs/timers.ts";
+import { logRotation } from "./jobs/log-rotation.ts";
+import { timers } from "./jobs/timers.ts";
 import { logins } from "./logins/logins.ts";
 
 /** Findings of one severity keep this order, which puts causes before their effects. */
@@ -29,6 +38,7 @@ export const CHECKS: readonly Check[] = [
   memory,
   oomKills,
   descriptors,
+  kernelTables,
   unitLimits,
   suspendedServices,
   network,

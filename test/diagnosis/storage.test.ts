@@ -78,6 +78,14 @@ test.for<[string, number, number]>([
   expect(await findings(tree)).toHaveLength(total);
 });
 
+test.for([
+  [100, 0],
+  [990, 1],
+] as const)("%i tracked connections of 1000", async ([used, total]) => {
+  const table = "proc/sys/net/netfilter/nf_conntrack";
+  expect(await findings({ [`${table}_count`]: `${used}\n`, [`${table}_max`]: "1000\n" })).toHaveLength(total);
+});
+
 /** Each interface, with the entries of its folder in sysfs. Every one has received 100 bytes. */
 test.for<[string, Record<string, string>, number]>([
   [

@@ -1,7 +1,15 @@
 import type { X509Certificate } from "node:crypto";
+import { isIP } from "node:net";
 import { groupBy } from "../../core/collections.ts";
 import { localTime } from "../../core/units.ts";
-import { describeCertificate, judgeChain, judgeDates, namesOf, readCertificates } from "../certificates.ts";
+import {
+  coversName,
+  describeCertificate,
+  judgeChain,
+  judgeDates,
+  namesOf,
+  readCertificates,
+} from "../certificates.ts";
 import { type Check, call, type Observation } from "../check.ts";
 import type { Look } from "../look.ts";
 import type { MappedService } from "../services/map.ts";
@@ -37,6 +45,17 @@ export async function findRenewal(
     return `${path} holds a newer one, valid until ${localTime(own.validTo)}, which ${service.name} has not read: reload or restart it`;
   }
   return undefined;
+}
+
+/** Says so if the question is about a name's certificate, and none of the service's covers that name. */
+export async function findUncovered(look: Look, service: MappedService): Promise<string | undefined> {
+  const { text, names } = look.about;
+  const name = ASKED_ABOUT_CERTIFICATES.test(text) && names.find((one) => !isIP(one) && one !== "localhost");
+  const paths = name ? await certificatePathsOf(service) : [];
+  const chains = await Promise.all(paths.map((path) => readCertificates(look, path)));
+  const first = chains[0]?.[0];
+  if (!name || !first || chains.some(([own]) => !own || coversName(own, name))) return undefined;
+  return `no certificate of ${service.name} covers ${name}: ${paths[0]} is the ${describeCertificate(first)}`;
 }
 
 export const certificates: Check = {

@@ -118,6 +118,26 @@ async function judgeAptSettings({ host, signal, files }: Look): Promise<Trouble[
     : [];
 }
 
+/** Without the lists of available packages and without its cache, apt checks in a moment and writes nothing. */
+const APT_CHECK = [
+  "Debug::NoLocking=1",
+  "Dir::Cache::pkgcache=",
+  "Dir::Cache::srcpkgcache=",
+  "Dir::Etc::sourcelist=/dev/null",
+  "Dir::Etc::sourceparts=/dev/null",
+];
+
+async function judgeDependencies({ host, signal }: Look): Promise<Trouble[]> {
+  if (!host.programs.which("apt-get")) return [];
+  const options = [`Dir=${host.locate("/")}`, ...APT_CHECK].map((option) => `-o${option}`);
+  const { stdout } = await host.programs.run("apt-get", ["check", ...options], { signal });
+  const evidence =
+    stdout.match(/\S+ : (Pre)?(Depends|Breaks|Conflicts): .*/g)?.slice(0, HOST_LIMITS.culprits) ?? [];
+  return evidence.length > 0
+    ? [{ id: "packages:unfinished", title: "Installed packages have unmet dependencies", evidence }]
+    : [];
+}
+
 /** pacman's lock is the mere file, which outlives a crash. */
 async function judgePacmanLock(look: Look): Promise<Trouble[]> {
   const lock = await statOf(look, PACMAN_LOCK);
@@ -145,6 +165,7 @@ export const packageDatabase: Check = {
       holder ? judgeLock(look, holder, isAsked) : dpkg ? judgeDpkg(look, dpkg) : [],
       judgePacmanLock(look),
       dpkg && isAsked ? judgeAptSettings(look) : [],
+      dpkg && isAsked && !holder ? judgeDependencies(look) : [],
     ]);
     const held = isAsked ? (dpkg?.held ?? []) : [];
     return [

@@ -3,7 +3,7 @@ import { groupBy, tally } from "../../core/collections.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { count, duration } from "../../core/units.ts";
 import { TICKS_PER_SECOND } from "../../host/cpu.ts";
-import { percent } from "../../host/fields.ts";
+import { counter, percent } from "../../host/fields.ts";
 import { collect } from "../../host/host.ts";
 import { readLoad } from "../../host/load.ts";
 import { endpoint } from "../../host/network/addresses.ts";
@@ -229,5 +229,39 @@ export const descriptors: Check = {
       })),
       ...(unreadableProcesses > 0 ? [{ unseen: closed }] : []),
     ];
+  },
+};
+
+/** When one of these is full, connections or forks fail for every program alike. */
+export const kernelTables: Check = {
+  name: "kernel tables",
+  async run({ host, isContainer, processes }) {
+    const setting = (name: string): number => counter(host.read(`/proc/sys/${name.replaceAll(".", "/")}`));
+    const threads = isContainer ? 0 : counter(/\/(\d+)/.exec(host.read("/proc/loadavg") ?? "")?.[1]);
+    const tables = [
+      {
+        what: "tracked connections",
+        used: setting("net.netfilter.nf_conntrack_count"),
+        limit: "net.netfilter.nf_conntrack_max",
+      },
+      { what: "processes and threads", used: threads, limit: "kernel.pid_max" },
+      { what: "processes and threads", used: threads, limit: "kernel.threads-max" },
+    ];
+    const judged = tables.map(async ({ what, used, limit }): Promise<Observation[]> => {
+      const usedPercent = percent(used, setting(limit));
+      if (usedPercent < WARNING_PERCENT) return [];
+      const isTasks = limit.startsWith("kernel");
+      const [first] = isTasks ? top(await processes(), (one) => one.threads) : [];
+      return [
+        {
+          id: `table:${limit}`,
+          severity: severityAt(usedPercent),
+          title: `The host has ${used} ${what}, of at most ${setting(limit)} (${limit})`,
+          evidence: first ? [`${count(first.threads, "thread")}: ${describeProcess(host, first)}`] : [],
+          next: isTasks ? call("list_processes") : call("network_status", { view: "connections" }),
+        },
+      ];
+    });
+    return (await Promise.all(judged)).flat();
   },
 };

@@ -1,12 +1,11 @@
-// Timers that will not fire, and log rotation that does not happen. A timer's failed service is a failed unit.
+// Timers that will not fire. A timer's failed service is a failed unit.
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { DAY_MS, duration, HOUR_MS, localTime, SECOND_MS } from "../../core/units.ts";
 import { hasSystemd } from "../../host/systemd/systemctl.ts";
 import { showUnits, type Unit } from "../../host/systemd/unit.ts";
-import { readStartMs } from "../../host/time.ts";
 import { relevance } from "../about.ts";
-import { type Check, call, type Fault, type Observation } from "../check.ts";
-import { namesInFolder, readText, statOf } from "../host-files.ts";
+import { type Check, call, type Observation } from "../check.ts";
+import { readText } from "../host-files.ts";
 import type { Look } from "../look.ts";
 
 const ASKED = /\b(timers?|schedul\w*|nightly|hourly|daily|weekly)\b/i;
@@ -91,86 +90,5 @@ export const timers: Check = {
       ];
     });
     return (await Promise.all(judged)).flat();
-  },
-};
-
-const ROTATION_CONFIG = "/etc/logrotate.conf";
-const ROTATION_FOLDER = "/etc/logrotate.d";
-const ROTATION_STATES = [
-  "/var/lib/logrotate/status",
-  "/var/lib/logrotate/logrotate.status",
-  "/var/lib/logrotate.status",
-];
-/** It runs daily. */
-const OVERDUE_MS = 3 * DAY_MS;
-const COMPLAINT = /^(error: |Ignoring .* because (?!of ))/;
-/** Its first run makes the state file. */
-const HARMLESS = /state file.*No such file/;
-
-/** logrotate quotes what it reads, so it is asked only if tools may read all of that too. */
-async function mayAskLogrotate(look: Look): Promise<boolean> {
-  const paths = [
-    ROTATION_CONFIG,
-    ...(await namesInFolder(look, ROTATION_FOLDER)).map((name) => `${ROTATION_FOLDER}/${name}`),
-  ];
-  const files = await Promise.all(paths.map((path) => readText(look, path, HOST_LIMITS.smallFileBytes)));
-  const includes = files.flatMap((file) => file?.text.match(/(?<=^[ \t]*include[ \t]+)\S+/gm) ?? []);
-  const isFolderOpen = look.files.boundary.judge(look.host.locate(ROTATION_FOLDER)) === "open";
-  return (
-    isFolderOpen &&
-    files.every(Boolean) &&
-    includes.every((path) => path.replace(/\/$/, "") === ROTATION_FOLDER)
-  );
-}
-
-export const logRotation: Check = {
-  name: "log rotation",
-  async run(look) {
-    const { host, signal, nowMs, about } = look;
-    if (!host.programs.which("logrotate") || !(await statOf(look, ROTATION_CONFIG))) return [];
-    if (process.geteuid?.() !== 0) return [{ unseen: "logrotate's own check needs root" }];
-    if (!(await mayAskLogrotate(look)))
-      return [{ unseen: "part of its configuration is closed to tools, or lies elsewhere" }];
-    const found = (id: string, title: string, evidence: string[]): Fault => ({
-      id: `logrotate:${id}`,
-      severity: "warning",
-      title,
-      evidence,
-      next: call("service_status", { name: "logrotate.timer" }),
-      isAsked: /rotat/i.test(about.text),
-    });
-
-    // In this mode it changes no log, leaves its state file alone and runs no script; see logrotate(8).
-    const { stdout, stderr } = await host.programs.run(
-      "logrotate",
-      ["--debug", host.locate(ROTATION_CONFIG)],
-      { signal },
-    );
-    const complaints = `${stderr}\n${stdout}`
-      .split("\n")
-      .filter((line) => COMPLAINT.test(line) && !HARMLESS.test(line));
-    const faults: Fault[] = [];
-    if (complaints.length > 0) {
-      const next = call("list_directory", { path: ROTATION_FOLDER });
-      faults.push({
-        ...found(
-          "configuration",
-          "logrotate skips logs or rejects its configuration",
-          [...new Set(complaints)].slice(0, 3),
-        ),
-        next,
-      });
-    }
-    const ranMs = Number(
-      (await Promise.all(ROTATION_STATES.map((path) => statOf(look, path)))).find(Boolean)?.mtimeMs ?? nowMs,
-    );
-    if (nowMs - Math.max(ranMs, readStartMs(host)) > OVERDUE_MS) {
-      faults.push(
-        found("overdue", `logrotate has not run since ${localTime(ranMs)}`, [
-          "neither its timer nor cron starts it",
-        ]),
-      );
-    }
-    return faults;
   },
 };

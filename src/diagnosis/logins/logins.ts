@@ -1,4 +1,5 @@
 // Refused logins and their reason. Strangers try every host all day, so a refusal alone is no finding.
+
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { escapeRegExp } from "../../core/text.ts";
 import { HOUR_MS, localTime } from "../../core/units.ts";
@@ -9,6 +10,7 @@ import type { Look } from "../look.ts";
 import { entriesOf } from "../sources.ts";
 import { judgeAccount } from "./account.ts";
 import { type Directive, readSshdConfig } from "./sshd-config.ts";
+import { judgeSudo } from "./sudo.ts";
 
 const ASKED =
   /\b(sshd?|sftp|scp|log(ging|s)? ?(in|on)|logins?|sign in|publickey|password|locked|sudo\w*|su)\b/i;
@@ -114,6 +116,12 @@ async function judge(
   return [{ note: `No refused login of ${name} is in the log; ${[...limits, groups].join("; ")}` }];
 }
 
+function wrapperFault(line: Line): Observation {
+  const next = call("get_file_content", { path: "/etc/hosts.deny" });
+  const title = "sshd turns clients away because of /etc/hosts.deny";
+  return { id: "login:hosts.deny", severity: "warning", title, evidence: [quote(line)], next, isAsked: true };
+}
+
 export const logins: Check = {
   name: "logins",
   async run(look) {
@@ -145,9 +153,14 @@ export const logins: Check = {
           look.about.words.includes(/Invalid user (\S+)/.exec(message)?.[1] ?? ""),
         )
       : undefined;
+    const wrapped = isAsked
+      ? lines.findLast(({ message }) => message.includes("refused connect from"))
+      : undefined;
     const mismatch = isAsked ? lines.findLast(({ message }) => NEGOTIATION.test(message)) : undefined;
     return [
       ...judged.flat(),
+      ...(/\bsudo/i.test(look.about.text) ? await judgeSudo(look) : []),
+      ...(wrapped ? [wrapperFault(wrapped)] : []),
       ...(unknown ? [{ note: `There is no such account: ${quote(unknown)}` }] : []),
       ...(mismatch ? [{ note: `A client's algorithms were refused: ${quote(mismatch)}` }] : []),
       ...(gap && lines.length === 0 ? [{ unseen: gap }] : []),

@@ -22,7 +22,7 @@ import {
   readListeners,
 } from "./way.ts";
 
-export interface ProbeOptions {
+export interface ProbeOptions extends Pick<Attempt, "client"> {
   readonly reach: Reach;
   /** For each step. */
   readonly timeoutMs?: number;
@@ -176,6 +176,7 @@ export async function probe(sources: Sources, typed: string, options: ProbeOptio
     reach,
     timeoutMs = PROBE_LIMITS.stepMs,
     isServedHere,
+    client,
     firewall = once(() => readFirewall(sources)),
   } = options;
   const target = parseTarget(typed);
@@ -183,7 +184,7 @@ export async function probe(sources: Sources, typed: string, options: ProbeOptio
   const maySayHost = reach === "approved" || isServedHere || (target.host && isKnown(around, target.host));
   const calledAs = maySayHost ? target.host : undefined;
   const trail = await follow(
-    { ...sources, target, reach, timeoutMs, around, calledAs, firewall },
+    { ...sources, target, reach, timeoutMs, around, calledAs, firewall, client },
     isServedHere,
   );
   sources.signal.throwIfAborted();

@@ -33,6 +33,8 @@ export interface Attempt extends Sources {
   readonly around: Surroundings;
   /** The host that the server may be told it was called by. */
   readonly calledAs: string | undefined;
+  /** The address of the other machine whose way in is judged, if one is meant. */
+  readonly client?: string | undefined;
   firewall(): Promise<Firewall>;
 }
 

@@ -51,7 +51,7 @@ function describeFate({ action, rule, exceptions }: Fate, what: string): string 
 
 /** For a listener that is not on loopback, also what happens to a connection from another machine. */
 export async function judgeFirewall(
-  { around, firewall }: Attempt,
+  { around, firewall, client }: Attempt,
   address: string,
   port: number,
   listener?: Socket,
@@ -79,15 +79,16 @@ export async function judgeFirewall(
   if (listener && !isLoopback(listener.address)) {
     const outward = [...around.own].find(([own]) => !isLoopback(own))?.[1];
     const usual = around.routes.find(({ destination }) => destination === "default")?.interface ?? outward;
+    const source = client && isIP(client) === isIP(address) ? client : undefined;
     const fromOutside = fateOf(tables, ["prerouting", "input"], {
       ...packet,
-      source: undefined,
+      source,
       destination: isWildcard(listener.address) ? undefined : listener.address,
       inInterface: around.own.get(listener.address) ?? usual ?? "",
     });
     const { action, bans } = fromOutside;
     if (action !== "accept") {
-      const detail = describeFate(fromOutside, `port ${port} from other machines`);
+      const detail = describeFate(fromOutside, `port ${port} from ${source ?? "other machines"}`);
       return { step: (action === "forward" ? ok : warning)("firewall", detail) };
     }
     const banned = someOf(bans.slice(0, RULES_SHOWN), bans.length);
