@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import type { Overview } from "../../src/diagnosis/report.ts";
 import { type Container, lacksContainers, startContainer } from "../support/container.ts";
-import { HELPERS, LAB_PACKAGES, NETWORK } from "./network-lab.ts";
+import { approvedIn, HELPERS, LAB_PACKAGES, NETWORK } from "./network-lab.ts";
 
 /** What is planted, what is asked, what one finding must then say, and how it is cleared. */
 type Case = [name: string, plant: string, about: string, cause: RegExp, clear: string];
@@ -105,10 +105,28 @@ describe.skipIf(lacksContainers())("on real packages", () => {
     expect(await findings(about)).toContainEqual(expect.stringMatching(cause));
   });
 
+  test("asking about packages leaves apt's cache alone", async () => {
+    await findings("apt is slow");
+    expect(await sh("ls /var/cache/apt")).toBe("archives\n");
+  });
+
+  test("what is protected is not quoted", async () => {
+    await sh(`echo '0 3 * * * root /opt/ZQX' > /etc/cron.d/private; echo 'ZQX {' > /etc/logrotate.d/private
+      echo 'ZQX ALL' > /etc/sudoers.d/private; echo 'ZQX x' > /etc/apt/sources.list.d/private.list`);
+    const call = ["hostlamp", "call", "host_overview", '{"about":"cron, sudo, apt and logrotate fail"}'];
+    const paths = (await sh("ls /etc/*.d/private /etc/apt/*/private.list")).trim().split("\n");
+    const open = (await container.run(call)).stdout;
+    const closed = (await container.run([...call, ...paths.flatMap((path) => ["--protect", path])])).stdout;
+    await sh(`rm ${paths.join(" ")}`);
+    expect(open).toContain("ZQX");
+    expect(closed).toMatch(/^Status/);
+    expect(closed).not.toContain("ZQX");
+  });
+
   test("recent_changes tells of accounts, sudo rights, keys and commands", async () => {
     await sh(`person zoe; usermod -aG sudo zoe; echo 'zoe ALL=(ALL) NOPASSWD: ALL' > /etc/sudoers.d/zoe
       echo 'toor:x:0:0::/root:/bin/sh' >> /etc/passwd; journalctl --sync`);
-    await container.run(["hostlamp", "call", "execute_command", '{"command":"exit 3"}', "--yes"]);
+    await approvedIn(container, "execute_command", { command: "exit 3" });
 
     const reply = await container.call("recent_changes", { since: "1m" });
     if (process.env.SHOW_REPLIES) console.log(reply);

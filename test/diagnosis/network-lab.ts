@@ -1,3 +1,5 @@
+import type { Container } from "../support/container.ts";
+
 export const LAB_PACKAGES =
   "cron logrotate nftables iptables openssh-server openssh-client openssl curl python3 dnsmasq-base".split(
     " ",
@@ -59,3 +61,11 @@ export const HELPERS = `
   }
   no_timer() { systemctl -q disable --now $1.timer; systemctl stop $1; rm /etc/systemd/system/$1.*; }
 `;
+
+/** Makes a call, says yes to it, and gives its result. */
+export async function approvedIn(container: Container, tool: string, args: object): Promise<string> {
+  const call = ["hostlamp", "call", tool, JSON.stringify(args)];
+  const id = /\(request (\w+)\)/.exec((await container.run(call)).stdout)?.[1];
+  await container.sh(`hostlamp approve ${id} --yes || true`);
+  return (await container.run(call)).stdout;
+}

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { type Container, lacksContainers, startContainer } from "../support/container.ts";
-import { HELPERS, LAB_PACKAGES, NETWORK } from "./network-lab.ts";
+import { approvedIn, HELPERS, LAB_PACKAGES, NETWORK } from "./network-lab.ts";
 
 const AWAITING_APPROVAL = 3;
 const chain = (rules: string, policy = "accept") =>
@@ -21,8 +21,7 @@ const RULESETS = [
 
 describe.skipIf(lacksContainers())("the probe, on a network", () => {
   let container: Container;
-  const probe = (target: string, ...flags: string[]) =>
-    container.run(["hostlamp", "call", "probe", JSON.stringify({ target }), ...flags]);
+  const probe = (target: string) => container.run(["hostlamp", "call", "probe", JSON.stringify({ target })]);
   const heard = () => container.sh("cat /run/dns.log /run/web.log; journalctl -q -u dash -o cat");
 
   beforeAll(async () => {
@@ -58,16 +57,26 @@ describe.skipIf(lacksContainers())("the probe, on a network", () => {
   });
 
   test("with a yes, it goes on to the step that fails", async () => {
-    expect((await probe("http://shop.test", "--yes")).stdout).toMatch(/resolves to 10.9.0.80.*200 OK/s);
-    expect((await probe("http://shop.test/gone", "--yes")).stdout).toContain(
+    expect(await approvedIn(container, "probe", { target: "http://shop.test" })).toMatch(
+      /resolves to 10.9.0.80.*200 OK/s,
+    );
+    expect(await approvedIn(container, "probe", { target: "http://shop.test/gone" })).toContain(
       "fails at the http step: GET /gone gives 404",
     );
-    expect((await probe("shop.test:5432", "--yes")).stdout).toContain(
+    expect(await approvedIn(container, "probe", { target: "shop.test:5432" })).toContain(
       "10.9.0.80:5432 refuses the connection",
     );
-    expect((await probe("typo.test", "--yes")).stdout).toMatch(
+    expect(await approvedIn(container, "probe", { target: "typo.test" })).toMatch(
       /fails at the name step.*10.9.0.53 answers with no address/,
     );
+  });
+
+  test("a service that waits behind a socket is not started unasked", async () => {
+    await container.sh(
+      "systemd-run -q --unit=sleeper --socket-property=ListenStream=127.0.0.1:8200 sleep 60",
+    );
+    expect((await probe("8200")).exitCode).toBe(AWAITING_APPROVAL);
+    expect((await container.run(["systemctl", "is-active", "sleeper.service"])).stdout).toBe("inactive\n");
   });
 
   test("a configured name is free on its port alone", async () => {

@@ -2,11 +2,15 @@ import { mask } from "../../src/confine/masking/masking.ts";
 import { parseAccounts } from "../../src/core/accounts.ts";
 import { parseMoment } from "../../src/core/moment.ts";
 import { parseMounts } from "../../src/core/mountinfo.ts";
+import { commandsOf } from "../../src/diagnosis/jobs/command.ts";
+import { parseAuthorizedKeys } from "../../src/diagnosis/logins/account.ts";
 import { parseCrontab } from "../../src/files/formats/crontab.ts";
 import { parseFstab } from "../../src/files/formats/fstab.ts";
 import { parseMemberships } from "../../src/host/cgroup.ts";
 import { parseContainerLog } from "../../src/host/containers/engines.ts";
 import { parseOsName } from "../../src/host/identity.ts";
+import { parseIptables } from "../../src/host/network/firewall/iptables.ts";
+import { parseHosts } from "../../src/host/network/resolvers.ts";
 import { parseApkLog, parseApkRecord, parseApkUpgrades } from "../../src/host/packages/apk.ts";
 import {
   parseAptUpgrades,
@@ -16,6 +20,7 @@ import {
 } from "../../src/host/packages/dpkg.ts";
 import { parsePacmanInfo, parsePacmanLog } from "../../src/host/packages/pacman.ts";
 import { pairSteps, parseDnfLog } from "../../src/host/packages/rpm.ts";
+import { parseDpkgStatus } from "../../src/host/packages/unfinished.ts";
 import { parseFileHandles } from "../../src/host/processes/descriptors.ts";
 import { parseStatus, parseSupervisor } from "../../src/host/processes/owner.ts";
 import { parseMdstat } from "../../src/host/raid.ts";
@@ -92,6 +97,11 @@ export const OF_THE_SYSTEM: Parsers = {
   mdstat: [parseMdstat, "md0 : active raid1 sdb1[1](F) sda1[0]\n  104 blocks [2/1] [U_]\n  [=>..] recovery = 12.6% (1/8)\n"],
   fstab: [parseFstab, "# root\nUUID=a /a\\040b ext4 ro,noatime 0 1\n"],
   crontab: [(text) => parseCrontab(text, { hasUser: true }), "PATH=/bin\n*/5 1-3 * jan,feb * root a \\% %b\n"],
+  hosts: [parseHosts, "127.0.0.1 localhost # a\nfe80::1%lo a.lan\n"],
+  iptables: [(text) => parseIptables(text, "ipv4"), '*filter\n:INPUT DROP [0:0]\n-A INPUT ! -s 10.0.0.0/8 -m comment --comment "a b" -j DROP\n'],
+  "dpkg status": [parseDpkgStatus, "Package: a\nStatus: install ok unpacked\nDepends: b (>= 1) | c, d\nConffiles:\n /etc/cron.d/a 0\n\n"],
+  "authorized keys": [parseAuthorizedKeys, 'from="a" ssh-ed25519 AAAAAWE= laptop\n'],
+  "cron command": [(text) => commandsOf(text, "/root"), `cd ~/a && A=1 ./b "c d" $(e) >> f 2>&1 | g`],
   passwd: [parseAccounts, "root:x:0:0:root:/root:/bin/sh\n"],
   "os-release": [parseOsName, 'NAME=Debian\nPRETTY_NAME="Debian 12"\n'],
   stat: [(text) => parseStatOutput(text, text), "4096 10 5 4 100 50\n"],

@@ -80,6 +80,8 @@ export const PROBE_LIMITS = {
   firewallMs: 2 * SECOND_MS,
   /** What is read of an answer, and then dropped. */
   answerBytes: 64 * KIB,
+  /** With more entries than this in /etc/hosts, its names are not compared with DNS. */
+  comparedHosts: 100,
   /** Targets that one overview probes. */
   askedTargets: 6,
   /** Addresses of one name that are tried. */

@@ -6,7 +6,7 @@ import { readFirewall } from "../../host/network/firewall/firewall.ts";
 import { fateOf } from "../../host/network/firewall/rules.ts";
 import { answersArp } from "../../host/network/routes.ts";
 import { type Check, call, type Observation } from "../check.ts";
-import { describeOwnership } from "../follow/paths.ts";
+import { describeOwnership } from "../follow/permissions.ts";
 import { statOf } from "../host-files.ts";
 import type { Look } from "../look.ts";
 import { judgeResolvers } from "../probe/name.ts";

@@ -96,11 +96,23 @@ async function judgeDpkg(look: Look, { damage, unfinished, wasInterrupted }: Dpk
   return troubles;
 }
 
-/** apt parses its settings and its lists of sources for this, and fetches nothing. */
-async function judgeAptSettings({ host, signal, files }: Look): Promise<Trouble[]> {
+/** Without these, apt takes the lock, reads the lists of available packages for seconds, and writes its cache. */
+const ONLY_LOOKING = [
+  "Debug::NoLocking=1",
+  "Dir::State::lists=/nonexistent",
+  "Dir::Cache::pkgcache=",
+  "Dir::Cache::srcpkgcache=",
+];
+
+async function judgeApt({ host, files, signal }: Look, isLocked: boolean): Promise<Trouble[]> {
   if (!host.programs.which("apt-get") || files.boundary.judge(host.locate("/etc/apt")) !== "open") return [];
-  const args = ["indextargets", "--no-release-info", `-oDir=${host.locate("/")}`];
-  const { stderr } = await host.programs.run("apt-get", args, { signal });
+  const options = [`Dir=${host.locate("/")}`, ...ONLY_LOOKING].map((option) => `-o${option}`);
+  const { stdout, stderr } = await host.programs.run("apt-get", ["check", ...options], { signal });
+  const unmet = stdout.match(/\S+ : (Pre)?(Depends|Breaks|Conflicts): .*/g)?.slice(0, HOST_LIMITS.culprits);
+  if (unmet)
+    return isLocked
+      ? []
+      : [{ id: "packages:unfinished", title: "Installed packages have unmet dependencies", evidence: unmet }];
   // Its complaints quote the files, so one about a closed file is left out.
   const isOpen = (line: string): boolean =>
     (line.match(/\/etc\/apt\/[\w./-]+/g) ?? []).every((path) => files.boundary.judge(path) === "open");
@@ -115,26 +127,6 @@ async function judgeAptSettings({ host, signal, files }: Look): Promise<Trouble[
           next,
         },
       ]
-    : [];
-}
-
-/** Without the lists of available packages and without its cache, apt checks in a moment and writes nothing. */
-const APT_CHECK = [
-  "Debug::NoLocking=1",
-  "Dir::Cache::pkgcache=",
-  "Dir::Cache::srcpkgcache=",
-  "Dir::Etc::sourcelist=/dev/null",
-  "Dir::Etc::sourceparts=/dev/null",
-];
-
-async function judgeDependencies({ host, signal }: Look): Promise<Trouble[]> {
-  if (!host.programs.which("apt-get")) return [];
-  const options = [`Dir=${host.locate("/")}`, ...APT_CHECK].map((option) => `-o${option}`);
-  const { stdout } = await host.programs.run("apt-get", ["check", ...options], { signal });
-  const evidence =
-    stdout.match(/\S+ : (Pre)?(Depends|Breaks|Conflicts): .*/g)?.slice(0, HOST_LIMITS.culprits) ?? [];
-  return evidence.length > 0
-    ? [{ id: "packages:unfinished", title: "Installed packages have unmet dependencies", evidence }]
     : [];
 }
 
@@ -164,8 +156,7 @@ export const packageDatabase: Check = {
       // While the lock is held, packages are unfinished as a matter of course.
       holder ? judgeLock(look, holder, isAsked) : dpkg ? judgeDpkg(look, dpkg) : [],
       judgePacmanLock(look),
-      dpkg && isAsked ? judgeAptSettings(look) : [],
-      dpkg && isAsked && !holder ? judgeDependencies(look) : [],
+      dpkg && isAsked && !dpkg.damage && !dpkg.wasInterrupted ? judgeApt(look, holder !== undefined) : [],
     ]);
     const held = isAsked ? (dpkg?.held ?? []) : [];
     return [

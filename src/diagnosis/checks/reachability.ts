@@ -163,7 +163,7 @@ async function observe(
 }
 
 export const reachability: Check = {
-  name: "what was asked about",
+  name: "probes",
   async run(look) {
     if (look.about.text === "") return [];
     const [around, services] = await Promise.all([readSurroundings(look), look.services()]);

@@ -99,7 +99,8 @@ function whyFileIsIgnored(
   if (badName) return badName;
   const uid = owner ? accounts.find(({ name }) => name === owner)?.uid : 0;
   const isOwned = uid === undefined || Number(stats.uid) === uid || (!isDebian && stats.uid === 0n);
-  const isTooOpen = owner ? (stats.mode & 0o777n) !== 0o600n : (stats.mode & GROUP_OR_OTHERS_WRITE) !== 0n;
+  const isTooOpen =
+    owner && isDebian ? (stats.mode & 0o777n) !== 0o600n : (stats.mode & GROUP_OR_OTHERS_WRITE) !== 0n;
   if (!isOwned || isTooOpen) {
     const rule = owner ? `${owner}, with mode 600` : "root, and be writable by nobody else";
     return `${describeOwnership("it", stats)}, but must belong to ${rule}`;

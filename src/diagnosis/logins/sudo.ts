@@ -1,7 +1,7 @@
 // Why sudo refuses everyone, or passes over a rule.
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { call, type Fault } from "../check.ts";
-import { describeOwnership } from "../follow/paths.ts";
+import { describeOwnership } from "../follow/permissions.ts";
 import { namesInFolder, readText, statOf } from "../host-files.ts";
 import type { Look } from "../look.ts";
 

@@ -62,7 +62,9 @@ async function fromHostsFile(attempt: Attempt, name: string, pinned: string[], l
   const detail = `/etc/hosts line ${line} sets ${name} to ${list(pinned)}`;
   // Debian gives the host's own name that address.
   const isLocalName = !name.includes(".") || name.startsWith("localhost.") || pinned.includes("127.0.1.1");
-  if (isLocalName || attempt.reach === "look") return ok("name", detail);
+  // A block list holds strangers' names by the thousand, and a choice among those could spell out data.
+  const isBlockList = attempt.around.hosts.length > PROBE_LIMITS.comparedHosts;
+  if (isLocalName || isBlockList || attempt.reach === "look") return ok("name", detail);
   const [answer] = await askEach(attempt.around.resolvers.slice(0, 1), name, hurried(attempt).timeoutMs);
   const addresses = answer?.addresses ?? [];
   const agrees = addresses.length === 0 || addresses.some((address) => pinned.includes(address));

@@ -1,4 +1,5 @@
 // Whether a target answers, step by step. What may be sent unasked is decided in reach.ts.
+
 import { PROBE_LIMITS } from "../../core/limits/host.ts";
 import { once } from "../../core/once.ts";
 import { formatTarget, parseTarget } from "../../core/probe-target.ts";
@@ -9,7 +10,15 @@ import { findOwners } from "../../host/network/socket-owners.ts";
 import type { Socket } from "../../host/network/sockets.ts";
 import type { Sources } from "../sources.ts";
 import { resolveName } from "./name.ts";
-import { DNS_PORT, isKnown, isOwnAddress, isResolver, mayConnect, readSurroundings } from "./reach.ts";
+import {
+  DNS_PORT,
+  isConfigured,
+  isKnown,
+  isOwnAddress,
+  isResolver,
+  mayConnect,
+  readSurroundings,
+} from "./reach.ts";
 import { type Attempt, firstFailure, hurried, ok, type Reach, type Step, type Trail } from "./step.ts";
 import { knock, talk } from "./talk.ts";
 import {
@@ -80,6 +89,13 @@ async function probeOwn(
   const found = describeFound(owned);
   if (isUdp && port !== DNS_PORT) return { steps: [firewall, found] };
   if (reach === "look") return { steps: [firewall, found], withheld: NOT_CONNECTED };
+  // While only systemd holds the socket, a connection would start its service, which is a change.
+  if (reach === "free" && owned.owner.process === "systemd" && !isConfigured(attempt.around, target)) {
+    return {
+      steps: [firewall, found],
+      withheld: `a connection would start the socket's service, so ${NOT_CONNECTED}`,
+    };
+  }
   const patience = firewall.status === "failed" ? hurried(attempt) : attempt;
   const trail = await talk(patience, address, port, owned.owner.process);
   // A busy server has a queue too, so it is blamed only where nothing was answered.

@@ -57,9 +57,14 @@ export function isKnown({ hosts, own, configured }: Surroundings, host: string):
   );
 }
 
+export function isConfigured({ configured }: Surroundings, { host, port }: Target): boolean {
+  return configured.some((target) => target.host === host && target.port === port);
+}
+
 /** Judged for the address that will be dialled, after the name was resolved. */
-export function mayConnect(around: Surroundings, { host, port }: Target, address: string): boolean {
-  if (around.configured.some((target) => target.host === host && target.port === port)) return true;
+export function mayConnect(around: Surroundings, target: Target, address: string): boolean {
+  if (isConfigured(around, target)) return true;
+  const { port } = target;
   // In some clouds the resolver's address is also that of the metadata service.
   if (isResolver(around, address) && (port === undefined || port === DNS_PORT)) return true;
   return around.routes.some(({ destination, gateway }) => destination === "default" && gateway === address);

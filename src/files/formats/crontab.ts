@@ -89,6 +89,8 @@ export function parseCrontab(text: string, { hasUser }: { hasUser: boolean }): C
   for (const [index, row] of rows.entries()) {
     const line = index + 1;
     const content = row.replace(/^[ \t]+/, "");
+    if (/\r./.test(row))
+      crontab.problems.push({ line, problem: "its lines end in a bare CR, which cron takes for one line" });
     if (content === "" || content.startsWith("#")) continue;
     if (line === rows.length) crontab.problems.push({ line, problem: "the last line has no line end" });
 

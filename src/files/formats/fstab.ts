@@ -39,9 +39,12 @@ function decode(field: string): string {
 export function parseFstab(text: string): Fstab {
   const fstab: Fstab = { entries: [], problems: [] };
   for (const [index, row] of text.split("\n").entries()) {
-    const fields = row.replace(/(^|\s)#.*/s, "").match(/\S+/g);
-    if (!fields) continue;
-    const problem = whyMalformed(fields);
+    const fields = row.replace(/(^|\s)#.*/s, "").match(/\S+/g) ?? [];
+    const hasBareCr = /\r./.test(row);
+    if (fields.length === 0 && !hasBareCr) continue;
+    const problem = hasBareCr
+      ? "its lines end in a bare CR, which mount takes for one line"
+      : whyMalformed(fields);
     if (problem) {
       fstab.problems.push({ line: index + 1, problem });
       continue;

@@ -74,7 +74,7 @@ export const probe = defineTool({
           "",
           step,
           status === "ok" ? status : status.toUpperCase(),
-          shortLine(detail, DETAIL_CHARS),
+          status === "failed" ? "see above" : shortLine(detail, DETAIL_CHARS),
         ]),
       ),
     ),
