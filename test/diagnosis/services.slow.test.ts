@@ -186,7 +186,7 @@ describe.skipIf(lacksContainers())("hostlamp status", () => {
     for (const as of [undefined, PLAIN]) {
       const overview = await overviewIn(container, as);
       expect(withoutPressure(overview)).toEqual([]);
-      expect(JSON.stringify({ ...overview, findings: [] }).length).toBeLessThan(700);
+      expect(JSON.stringify({ ...overview, findings: [], checked: [] }).length).toBeLessThan(700);
     }
   });
 

@@ -17,7 +17,7 @@ import {
   quoteComplaint,
 } from "../services/complaints.ts";
 import { summariseService } from "../services/describe.ts";
-import { condense, quote, readServiceLog, runStartMs, type Said } from "../services/log.ts";
+import { condense, quote, readServiceLog, runStartMs, type Said, tellingLines } from "../services/log.ts";
 import type { MappedService } from "../services/map.ts";
 import { processNotes, settingNotes } from "./asked-notes.ts";
 
@@ -84,6 +84,24 @@ async function bearingOn(
   return ({ text }) => of(text) && of(masker.text(text));
 }
 
+/** What systemd found wrong with its unit file, and how its last run ended if that was badly. */
+function beforeThisRun(service: MappedService, whole: readonly Said[], nowMs: number): Said[] {
+  const log = condense(whole).filter(({ timeMs }) => timeMs > nowMs - DAY_MS);
+  const lastOf = (pattern: RegExp): Said[] =>
+    log.filter(({ text, isFromSystemd }) => isFromSystemd && pattern.test(text)).slice(-1);
+  const [ending] = lastOf(/process exited, code=(?!exited, status=0)|OOM killer|timed out|Watchdog/);
+  const lastWords = ending
+    ? tellingLines(log.filter(({ timeMs }) => timeMs < Math.max(ending.timeMs, runStartMs(service)))).filter(
+        ({ isFromSystemd }) => !isFromSystemd,
+      )
+    : [];
+  return [
+    ...lastOf(/Unknown (key|section|lvalue)|ignoring/i),
+    ...lastWords.slice(-2),
+    ...(ending ? [ending] : []),
+  ];
+}
+
 /** Of a service that was asked about, any error of this run is a finding, and the rest of what it says is worth telling. */
 export async function lookDeeper(
   look: Look,
@@ -148,6 +166,7 @@ export async function lookDeeper(
       ...judged
         .filter((one) => !findings.includes(one))
         .map((one) => ({ weight: weightOf(one), lines: complaintNotes(name, one) })),
+      said(WEIGHTS.telling, beforeThisRun(service, log, look.nowMs)),
       said(WEIGHTS.complaint, top(rest.toReversed(), bearing, 2)),
       { weight: WEIGHTS.setting, lines: await processNotes(look, service) },
       ...settings,

@@ -1,11 +1,13 @@
+import { parseAccounts } from "../../core/accounts.ts";
 import { groupBy } from "../../core/collections.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { count, duration, localTime, MINUTE_MS, SECOND_MS } from "../../core/units.ts";
 import { hasSystemd, noSystemd } from "../../host/systemd/systemctl.ts";
 import { describeExit, describeFailure, limitsNear } from "../../host/systemd/trouble.ts";
 import { isFailing, type Unit } from "../../host/systemd/unit.ts";
+import { relevance } from "../about.ts";
 import { type Check, call, type Fault } from "../check.ts";
-import { orElse } from "../host-files.ts";
+import { namesInFolder, orElse } from "../host-files.ts";
 import type { Look } from "../look.ts";
 import { explainFailure } from "../services/complaints.ts";
 import { type Found, nameOf } from "../services/find.ts";
@@ -19,6 +21,7 @@ const FLAPS = 3;
 const FLAP_WINDOW_MS = 15 * MINUTE_MS;
 /** Many programs rewrite a file of their own as they start. */
 const SETTLING_MS = 1500;
+const MOST_ACCOUNTS = 100;
 const AFTER_BOOT = /^(re)?boot|^power|^outage/;
 
 export async function isAsked(look: Look, found: Found): Promise<boolean> {
@@ -132,6 +135,38 @@ function whyIdle(unit: Unit): string {
     : `is installed, but is not running and not enabled (${fileState}), so no boot starts it`;
 }
 
+/** An account's units run only while it is logged in, unless it lingers. */
+async function unlingering(look: Look): Promise<Fault[]> {
+  const { host, about } = look;
+  if (about.text === "") return [];
+  const lingering = host.list("/var/lib/systemd/linger") ?? [];
+  const people = parseAccounts(host.read("/etc/passwd") ?? "").filter(
+    ([name = "", , , , , home = ""]) =>
+      !lingering.includes(name) && (home.startsWith("/home/") || about.accounts.includes(name)),
+  );
+  const faults = people.slice(0, MOST_ACCOUNTS).map(async ([name = "", , , , , home]): Promise<Fault[]> => {
+    const wanted = ["default", "timers"].map((target) =>
+      namesInFolder(look, `${home}/.config/systemd/user/${target}.target.wants`),
+    );
+    const units = (await Promise.all(wanted))
+      .flat()
+      .filter((unit) => about.accounts.includes(name) || relevance(about, unit.replace(/\.\w+$/, "")) > 0);
+    if (units.length === 0) return [];
+    const title = `${name}'s user units run only while ${name} is logged in: lingering is not enabled (loginctl enable-linger)`;
+    return [
+      {
+        id: `linger:${name}`,
+        severity: "warning",
+        title,
+        evidence: [`enabled: ${units.join(", ")}`],
+        next: call("service_status"),
+        isAsked: true,
+      },
+    ];
+  });
+  return (await Promise.all(faults)).flat();
+}
+
 /** Enabled but dead; and, where a question names it, installed and never enabled. */
 export const idleUnits: Check = {
   name: "services",
@@ -164,6 +199,7 @@ export const idleUnits: Check = {
       : [];
     return [
       ...faults,
+      ...(await orElse(unlingering(look), [])),
       ...unenabled.map(({ name }) => ({ note: `${name} runs, but is not enabled, so no boot starts it` })),
     ];
   },

@@ -183,12 +183,19 @@ export async function readConfiguration(
     }
   }
 
-  for (const path of leads.unitFiles) await add(path, undefined, "unit");
+  // systemd writes a transient unit's file itself.
+  for (const path of leads.unitFiles)
+    await add(path, undefined, path.includes("/transient/") ? undefined : "unit");
   const cwd = leads.cwd === "/" ? undefined : leads.cwd;
   const named = leads.words.flatMap((word) => {
     const isRelative = cwd && /^[\w.][\w./-]*\.\w+$/.test(word);
     return isRelative ? resolve(cwd, word) : pathsIn(word);
   });
+  // An argument may be one path with blanks in it, or a title that the process gave itself.
+  for (const word of leads.words) {
+    const path = /^(?:-[\w-]+=)?(\/.* .*)$/.exec(word)?.[1];
+    if (path && (await statOf(sources, path))) named.push(path);
+  }
   for (const path of named) {
     mentioned.add(path);
     await add(path);
