@@ -97,7 +97,11 @@ async function strayWriters(
   const claimed = (await Promise.all(services.map((service) => orElse(service.logFiles(), []))))
     .flat()
     .map(({ path }) => path);
-  const inJournal = [...groupBy(entries, ({ source = "journal" }) => source)].map(([name, own]) => ({
+  const inJournal = [
+    ...groupBy(entries, ({ unit, source = "journal" }) =>
+      unit?.endsWith(".service") && source !== "systemd" ? unit : source,
+    ),
+  ].map(([name, own]) => ({
     name,
     log: fromJournal(own, isTroubled),
   }));

@@ -9,7 +9,7 @@ import { readResolvers } from "../../host/network/resolvers.ts";
 import { findOwners } from "../../host/network/socket-owners.ts";
 import { isListener, readSockets, type Socket } from "../../host/network/sockets.ts";
 import { type Endpoint, endpointsIn, namesIn } from "../about.ts";
-import { describeProcess } from "../evidence.ts";
+import { describeProcess, top } from "../evidence.ts";
 import { statOf } from "../host-files.ts";
 import { probe } from "../probe/probe.ts";
 import { listeningSettings } from "../services/asked.ts";
@@ -78,10 +78,16 @@ async function meantFor({ sources, service }: Trail, port: number): Promise<Mapp
   const settings = await Promise.all(
     others.map(async (other) => listeningSettings(await other.configuration(), port).length > 0),
   );
-  return (
-    others.find((_, index) => settings[index]) ??
-    others.find(({ name, stems }) => bearsName(name) || stems.includes(assigned ?? ""))
-  );
+  const likelihood = (other: MappedService): number => {
+    const isNamed = bearsName(other.name) || other.stems.includes(assigned ?? "");
+    // One that runs and listens nowhere names the port as a client.
+    const isConfigured =
+      settings[others.indexOf(other)] && (other.pids.length === 0 || other.listeners.length > 0);
+    return isNamed || isConfigured
+      ? 2 * Number(isNamed) + 2 * Number(isConfigured) + Number(other.pids.length === 0)
+      : 0;
+  };
+  return top(others, likelihood, 1)[0];
 }
 
 function standingOf({ name, found, pids, listeners }: MappedService): string {

@@ -30,6 +30,7 @@ export const COMPLAINT_WINDOW_MS = HOUR_MS;
 const ONGOING_MS = 10 * MINUTE_MS;
 const PERSISTENT_TIMES = 5;
 const RECURRING_TIMES = 3;
+const LAST_WORDS = 6;
 const MOST_FOLLOWED = 4;
 
 /** What peers do to any service that they can reach, what a service says as it starts or stops, and defaults that are optional. */
@@ -173,7 +174,9 @@ export async function explainFailure(
   whole?: readonly Said[],
 ): Promise<Followed & { readonly lines: Said[]; readonly log: readonly Said[] }> {
   const log = condense(whole ?? (await readServiceLog(sources, service)));
-  const ofRun = log.filter(({ timeMs }) => timeMs >= runStartMs(service));
+  // What a unit that ended well said at its start does not tell why it ended.
+  const endedWell = "unit" in service.found && service.found.unit.state === "inactive";
+  const ofRun = log.filter(({ timeMs }) => timeMs >= runStartMs(service)).slice(endedWell ? -LAST_WORDS : 0);
   const lines = tellingLines(ofRun.some(({ isFromSystemd }) => !isFromSystemd) ? ofRun : log);
   const unit = "unit" in service.found ? service.found.unit : undefined;
   const launch = unit
