@@ -2,6 +2,7 @@ import { messageOf, UserError } from "../core/errors.ts";
 import { DIAGNOSIS_LIMITS } from "../core/limits/diagnosis.ts";
 import { parseMoment } from "../core/moment.ts";
 import type { Operation } from "../core/operation.ts";
+import { someOf } from "../core/text.ts";
 import { count, localTime } from "../core/units.ts";
 import type { Changes } from "../files/changes/changes.ts";
 import { readEtcChanges } from "../host/etc-changes.ts";
@@ -38,15 +39,14 @@ type Source = (context: RecentSources, sinceMs: number) => Promise<Findings>;
 
 const LISTED_ELSEWHERE = ["write_file", "edit_file", "undo_change", "probe"];
 
-const hostlamp: Source = async ({ changes, files }) => ({
+const hostlamp: Source = async ({ changes }) => ({
   events: changes
     .list()
-    .filter(({ path }) => files.boundary.judge(path) !== "outside")
     .reverse()
-    .map(({ id, time, path, kind, undoneBy }) => ({
+    .map(({ id, time, path, kind, title, paths = [], undoneBy }) => ({
       timeMs: Date.parse(time),
-      subject: path,
-      what: undoneBy ? `${kind}, since undone` : kind,
+      subject: paths.length > 1 ? someOf(paths.slice(0, 3), paths.length) : path,
+      what: (title ? `by "${title}"` : kind) + (undoneBy ? ", since undone" : ""),
       id,
     })),
 });

@@ -35,7 +35,11 @@ function parseJson(text: string): unknown {
 }
 
 /** Small models and workflow tools send `"20"` for 20 and `404` for `"404"`. What cannot be mended is left to fail. */
-function coerce(value: unknown, { type, items, enum: choices }: JsonSchema): unknown {
+function coerce(value: unknown, { type, items, properties, enum: choices }: JsonSchema): unknown {
+  if (properties && typeof value === "object" && value !== null && !Array.isArray(value)) {
+    const given = Object.entries(value).filter(([key, member]) => member !== null || !properties[key]?.type);
+    return Object.fromEntries(given.map(([key, member]) => [key, coerce(member, properties[key] ?? {})]));
+  }
   if (type === "string" && (typeof value === "number" || typeof value === "boolean")) return String(value);
   if (type === "array") {
     const list = typeof value === "string" && value.trimStart().startsWith("[") ? parseJson(value) : value;

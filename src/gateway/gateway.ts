@@ -65,6 +65,7 @@ export function createGateway({ config, tools, hostRoot, onAudit, onError }: Gat
     onError,
     isRevoked: tokens.isRevoked,
     recoverChanges: changes.recover,
+    isChangeUnfinished: changes.isUnfinished,
     masking,
   });
   // The command loads its tools by its settings. Those that a program passes in exist only in that program.

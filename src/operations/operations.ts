@@ -31,6 +31,7 @@ export interface OperationsOptions extends Omit<DispatchOptions, "store"> {
   isRevoked(caller: string): boolean;
   /** Settles the sets of changes whose process died, and tells what was done about each. */
   recoverChanges(): Promise<readonly { readonly id: string; readonly text: string }[]>;
+  isChangeUnfinished(id: string): boolean;
   readonly masking: Masking;
 }
 
@@ -138,6 +139,8 @@ export function createOperations(options: OperationsOptions): Operations {
         : undefined;
     if (store.isOutputHeld(id)) return undefined;
     await recoverChanges();
+    // Another process is taking it back, and will tell how that went.
+    if (options.isChangeUnfinished(id) && store.read(id)?.endedAt === undefined) return undefined;
     return interrupted("It may have been done in part: check before repeating it.");
   }
 

@@ -56,6 +56,15 @@ describe.skipIf(lacksRoot() || lacksProgram("unshare"))("on real mounts", () => 
     expect(output).toMatch(/state folder.*disk is full.*\n300000\n$/);
   });
 
+  test("a deletion goes to a trash on its own filesystem, which an undo empties", async () => {
+    const output = await inPrivate(`
+      mkdir disk; mount -t tmpfs none disk; mkdir -p disk/a/b; echo kept > disk/a/b/c
+      tool apply_changes '{"title":"t","steps":[{"action":"delete","path":"disk"}]}'
+      tool apply_changes '{"title":"t","steps":[{"action":"delete","path":"disk/a/b"}]}' | grep -o 'rm -rf.*'
+      stat -c %a disk/.hostlamp-trash-*; tool undo_change > /dev/null; ls -A disk; cat disk/a/b/c`);
+    expect(output).toMatch(/mount point.*\nrm -rf \S+\/disk\/\.hostlamp-trash-\w+\n700\na\nkept\n$/);
+  });
+
   test("a read-only mount is refused", async () => {
     const output = await inPrivate(`
       mkdir disk; mount -t tmpfs -o ro none disk; "$NODE" "$CLI" call write_file --path disk/a --content x 2>&1 || true`);

@@ -23,7 +23,7 @@ import { testUser } from "../support/cli.ts";
 import { testGateway } from "../support/gateway.ts";
 import { connectClient, YES } from "../support/mcp-clients.ts";
 import { lacksProgram, lacksRoot } from "../support/needs.ts";
-import { scratch, textAt } from "../support/scratch.ts";
+import { scratch, textAt, writeTree } from "../support/scratch.ts";
 import { treeOf } from "./support.ts";
 
 const set = (steps: object[], more = {}) => ({ title: "A fix", steps, ...more });
@@ -106,6 +106,7 @@ describe("a set", () => {
     expect(text).toMatch(
       /^NOT APPLIED.*FAILED: Run a command.*Exit status 3\.\n\s+no luck.*not run.*as they were\./s,
     );
+    expect(textAt(String(/That version is now at (.*)\.$/m.exec(text)?.[1]))).toBe("port 8080\nmore\n");
     expect([result.changeId, gateway.services.changes.list(), treeOf(cwd)]).toEqual([undefined, [], before]);
   });
 
@@ -214,6 +215,15 @@ describe("a set", () => {
     const { succeeds, cwd } = testGateway({ files: FILES });
     await succeeds("apply_changes", set([{ action: "link", path: "note", to: join(cwd, "alias") }]));
     expect(readlinkSync(join(cwd, "alias"))).toBe(join(cwd, "note"));
+  });
+
+  test("takes a step as small models write it", async () => {
+    const { succeeds, cwd } = testGateway();
+    await succeeds(
+      "apply_changes",
+      set([{ action: "Write", path: "a", content: "x", mode: 640, owner: null, to: "" }]),
+    );
+    expect(modeAt(cwd, "a")).toBe("640");
   });
 
   test("leaves no content in the audit record", async () => {
@@ -444,6 +454,27 @@ describe("the trash", () => {
 });
 
 describe("undo", () => {
+  // Never edit this record: it is what the first release of format 2 wrote.
+  test("opens a stored set of format 2", async () => {
+    const { succeeds, gateway, cwd } = testGateway({ files: { "d/moved": "new\n" } });
+    symlinkSync("d", join(cwd, "l"));
+    const attributes = `{"uid":${process.getuid?.()},"gid":${process.getgid?.()},"mode":384,"xattrs":{}}`;
+    const record = `{"format":2,"id":"49254fb3","time":"2027-01-04T14:51:30.000Z","title":"A fix (5 steps)","actions":[
+      {"type":"content","path":"HERE/a","before":"01d09d19c2139a46aebfb577780d123d7396e97201bc7ead210a2ebff8239dee",
+       "after":"7aa7a5359173d05b63cfd682e3c38487f3cb4f7f1d60659fe59fab1505977d4c","copy":"before","inode":"12",
+       "attributes":${attributes},"temporary":".hostlamp-92030fdef1dbd01382e2d3e5.tmp"},
+      {"type":"permissions","path":"HERE/a","before":${attributes},"after":{"mode":420}},
+      {"type":"mkdir","path":"HERE/d"},{"type":"move","path":"HERE/a","to":"HERE/d/moved","inode":"13"},
+      {"type":"link","path":"HERE/l","after":"d","temporary":".hostlamp-6708830127ce3b03d0cf63eb.tmp"},
+      {"type":"command"}],"isComplete":false}`;
+    writeTree(join(gateway.state.dir, "changes/kept/0000000001-49254fb3"), {
+      "change.json": record.replaceAll("HERE", cwd),
+      before: "old\n",
+    });
+    expect((await succeeds("undo_change")).text).toContain("What its commands did is not undone");
+    expect([readdirSync(cwd), textAt(cwd, "a"), modeAt(cwd, "a")]).toEqual([["a"], "old\n", "600"]);
+  });
+
   test("with no id, after a command, says so and names the earlier change", async () => {
     const { run, stdio, cwd } = testUser({ files: { junk: "" } });
     const { call } = await connectClient(stdio(), { onQuestion: () => YES });

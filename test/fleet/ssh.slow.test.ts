@@ -88,6 +88,24 @@ describe.skipIf(lacksProgram("sshd", "ssh"))("through a real sshd", () => {
     expect(web.read("who.txt")).toBe("I am web1\n");
   });
 
+  test("a set of changes is one question here, runs there, and is undone there", async () => {
+    const web = remote("web1");
+    const questions: string[] = [];
+    const onQuestion = (message: string) => questions.push(message) && YES;
+    const { call } = await connectClient(controller([web]).stdio(), { onQuestion });
+    const steps = [
+      { action: "move", path: "who.txt", to: "old/who.txt" },
+      { action: "write", path: "who.txt", content: "new\n" },
+      { action: "command", command: "cat who.txt old/who.txt" },
+    ];
+    expect((await call("apply_changes", { host: "web1", title: "Swap", steps })).text).toMatch(
+      /Applied.*new\s+I am web1/s,
+    );
+    expect(questions).toEqual([expect.stringMatching(/web1.*Move .*\+new.*cat who\.txt/s)]);
+    await call("undo_change", { host: "web1" });
+    expect([web.read("who.txt"), existsSync(join(web.cwd, "old"))]).toEqual(["I am web1\n", false]);
+  });
+
   test("a yes is for one host, and for the file as it was shown", async () => {
     const [one, two] = [remote("web1"), remote("web2")];
     const user = controller([one, two]);

@@ -99,6 +99,8 @@ export interface Changes {
   planUndo(id: string | undefined, asker: Asker): Promise<Plan<ChangeResult>>;
   /** The changes that are still kept, newest first. */
   list(): ChangeSummary[];
+  /** Whether the change is still being made, or taken back. */
+  isUnfinished(id: string): boolean;
   /** Settles each change whose process has died, and tells what became of it. Quick when there is none. */
   recover(): Promise<{ id: string; text: string }[]>;
 }

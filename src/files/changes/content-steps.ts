@@ -13,8 +13,8 @@ import { digestOf, unwrap } from "./bytes.ts";
 import type { ChangeSummary, ContentStep } from "./changes.ts";
 import { type Diff, diffOf } from "./diff.ts";
 import { type Draft, type Journal, named, type Planning, temporaryName } from "./draft.ts";
-import { draftPermissions, foreseeFolders } from "./folder-steps.ts";
-import { createForecast, readForeseen } from "./forecast.ts";
+import { draftPermissions, foreseeFolders, onDiskNow } from "./folder-steps.ts";
+import { readForeseen } from "./forecast.ts";
 import { foldersFor } from "./guard.ts";
 import { writeSetting } from "./kernel-setting.ts";
 import { accessOf, describeNew } from "./ownership.ts";
@@ -161,6 +161,8 @@ export async function draftRewrite(found: Found, rewrite: Rewrite, planning: Pla
     previewKind: "diff",
     basis: JSON.stringify([path, before, after]),
     path,
+    // The kernel makes up a setting's times.
+    reliesOn: isSetting ? undefined : path,
     vacates: content ? undefined : path,
     tally: {
       kind: isSame ? "unchanged" : kind,
@@ -257,7 +259,7 @@ export async function draftContent(step: ContentStep, planning: Planning): Promi
     title: (diff) =>
       titleOf(step, { ...found, content: masked?.[0] ?? found.content }, masked?.[1] ?? content, diff) +
       access,
-    access: () => accessOf(wanted, { ...planning, forecast: createForecast() }),
+    access: () => accessOf(wanted, onDiskNow(planning)),
     note: lines(found.isSetting && SETTING_NOTE, joinsLastLine(step, found) && JOINED_NOTE) || undefined,
   };
   const draft = await draftRewrite(found, rewrite, planning);

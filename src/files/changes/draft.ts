@@ -31,10 +31,13 @@ export interface Draft extends ProposedStep {
   readonly basis?: string;
   /** The real path that a file step changes. */
   readonly path?: string;
+  /** The real path whose content it relies on. */
+  readonly reliesOn?: string;
   /** The real path that it leaves empty. */
   readonly vacates?: string;
   /** The service that it starts, restarts or reloads, or the command that may do so. */
   readonly wakes?: string;
+  readonly stops?: string;
   readonly isCommand?: boolean;
   /** For a command that will be kept from protected files. */
   readonly confinement?: string;

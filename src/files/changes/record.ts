@@ -16,6 +16,8 @@ export interface ContentAction {
   /** The name under which the new content waits beside the file. */
   readonly temporary: string;
   readonly isSetting?: boolean;
+  /** `after` is what the file held once a later command of the set had ended. */
+  readonly isRewritten?: boolean;
 }
 
 export interface MoveAction {
@@ -72,7 +74,7 @@ export interface ChangeRecord {
   readonly actions: readonly Action[];
   /** Nothing follows the last action, so after a crash the change is whole if that one was taken. */
   readonly isComplete?: boolean;
-  /** Present once the files have been put back: why some were left as they are. */
+  /** Present once the files have been put back: what the person should know of them. */
   readonly leftovers?: readonly string[];
   /** A systemd unit's file was among them. */
   readonly hadUnits?: boolean;

@@ -1,6 +1,15 @@
 // What is deleted is renamed into a bin of its own on the same filesystem, which costs no space and no time.
 import { randomBytes } from "node:crypto";
-import { accessSync, constants, mkdirSync, readdirSync, realpathSync, renameSync } from "node:fs";
+import {
+  accessSync,
+  constants,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { type Boundary, isOutside } from "../../confine/boundary.ts";
 import { entryAt } from "../../confine/entries.ts";
@@ -10,11 +19,12 @@ import { isWithin } from "../../core/paths.ts";
 import { oneLine, shellQuote } from "../../core/text.ts";
 import { bytes, DAY_MS } from "../../core/units.ts";
 import type { FileContext } from "./draft.ts";
-import { explained, inFolderOf } from "./tree.ts";
+import { atRealPath, explained, inFolderOf } from "./tree.ts";
 
 interface Bin {
   readonly folder: string;
-  readonly changeId: string;
+  /** The bin goes when this change is no longer kept. */
+  readonly changeId?: string;
   readonly sizeBytes: number;
   readonly timeMs: number;
 }
@@ -54,7 +64,7 @@ function binFor(path: string, name: string, { state, files: { boundary } }: File
 
 /** Makes a bin that only this account can enter. Gives the path in it for `path`, which keeps its name. */
 export async function makeBin(
-  { path, ...bin }: { path: string; sizeBytes: number; changeId: string },
+  { path, ...bin }: { path: string; sizeBytes: number; changeId?: string },
   context: FileContext,
 ): Promise<string> {
   const name = randomBytes(8).toString("hex");
@@ -62,6 +72,14 @@ export async function makeBin(
   context.state.write(`${TRASH}/${name}`, { ...bin, folder, timeMs: Date.now() } satisfies Bin);
   await explained(folder, () => inFolderOf(folder, (place) => mkdirSync(place, { mode: 0o700 })));
   return join(folder, basename(path));
+}
+
+/** Puts a copy of a file in the trash, and gives its path there. */
+export async function copyToTrash(path: string, context: FileContext): Promise<string> {
+  const content = await atRealPath(path, ({ fd }) => readFileSync(fd), "file");
+  const copy = await makeBin({ path, sizeBytes: content.length }, context);
+  await inFolderOf(copy, (place) => writeFileSync(place, content, { flag: "wx", mode: 0o600 }));
+  return copy;
 }
 
 export function trashNote(path: string, trashed: string, sizeBytes: number): string {
@@ -76,7 +94,7 @@ async function condemn({ state, history, files }: FileContext): Promise<[name: s
   const [kept, unfinished] = [history.keptIds(), history.unfinishedIds()];
   const bins = state.list(TRASH).flatMap((name) => {
     const bin = state.read<Bin>(`${TRASH}/${name}`);
-    return bin && !unfinished.includes(bin.changeId) ? { ...bin, name } : [];
+    return bin && !unfinished.includes(bin.changeId ?? "") ? { ...bin, name } : [];
   });
   bins.sort((a, b) => b.timeMs - a.timeMs);
   const condemned: [string, string][] = [];
@@ -89,7 +107,7 @@ async function condemn({ state, history, files }: FileContext): Promise<[name: s
     // What was deleted today can be brought back, however large it is.
     const isOver = ageMs > CHANGE_LIMITS.trashMs || (usedBytes > CHANGE_LIMITS.trashBytes && ageMs > DAY_MS);
     // An undo that is under way may have to put back what it took out.
-    if (isEmpty ? unfinished.length > 0 : !isOver && kept.includes(changeId)) continue;
+    if (isEmpty ? unfinished.length > 0 : !isOver && (!changeId || kept.includes(changeId))) continue;
     unlessMissing(() => renameSync(folder, `${folder}.old`));
     condemned.push([name, `${folder}.old`]);
   }

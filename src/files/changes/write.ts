@@ -103,13 +103,18 @@ async function isBindMounted(path: string): Promise<boolean> {
   return false;
 }
 
+/** Gives the programs that have the file open for writing a moment to finish. */
+async function waitForWriters(fd: number): Promise<void> {
+  const deadline = performance.now() + CHANGE_LIMITS.quietFileMs;
+  while (hasWriter(fd) && performance.now() < deadline) await sleep(WRITER_POLL_MS);
+}
+
 /**
  * A program may have opened the old file in the instant before it lost its name. This waits for that program, and
  * carries over to the new file what it appended.
  */
 async function carryOverLateLines({ path, file, content }: ExistingTarget): Promise<void> {
-  const deadline = performance.now() + CHANGE_LIMITS.quietFileMs;
-  while (hasWriter(file.fd) && performance.now() < deadline) await sleep(WRITER_POLL_MS);
+  await waitForWriters(file.fd);
   const late = readFrom(file.fd, content.length);
   const { O_WRONLY, O_APPEND, O_CREAT, O_NOFOLLOW, O_NONBLOCK } = constants;
   if (late.length > 0) {
@@ -153,8 +158,7 @@ async function replaceFile(target: ExistingTarget, writing: Overwriting): Promis
 async function rewriteFile(target: ExistingTarget, { content, attributes }: Overwriting): Promise<void> {
   const { path, file } = target;
   // Nothing can make a program wait that has the file open already, so the file must have been quiet for a while.
-  const quietMs = Date.now() - fstatSync(file.fd).mtimeMs;
-  if (quietMs < CHANGE_LIMITS.quietFileMs && hasWriter(file.fd)) await sleep(CHANGE_LIMITS.quietFileMs);
+  if (Date.now() - fstatSync(file.fd).mtimeMs < CHANGE_LIMITS.quietFileMs) await waitForWriters(file.fd);
   const handle = await open(file.pinnedPath, "r+").catch((error) => {
     if (errnoOf(error) !== "ETXTBSY") throw error;
     throw new UserError("conflict", `${oneLine(path)} is a running program. Stop it first.`);

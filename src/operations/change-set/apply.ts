@@ -39,7 +39,7 @@ async function adoptRewrites(journal: Journal): Promise<void> {
   for (const [at, action] of journal.actions.entries()) {
     if (action.type !== "content" || pathsOf(journal.actions.slice(at + 1)).includes(action.path)) continue;
     const after = await digestAt(action.path).catch(() => undefined);
-    if (after && after !== action.after) await journal.amend(action, { ...action, after });
+    if (after && after !== action.after) await journal.amend(action, { ...action, after, isRewritten: true });
   }
 }
 
@@ -112,7 +112,7 @@ async function takeSteps(script: Script, run: Run, locked: Locking, context: Set
       throw new UserError("unavailable", lines(messageOf(error), messageOf(second)), { cause: error });
     });
     const account = [...(isOwnFailure && messageOf(error) ? [messageOf(error)] : []), ...accountOf(back)];
-    const isUntouched = back.leftovers.length === 0 && journal.actions.every(isFileAction);
+    const isUntouched = !back.changeId && journal.actions.every(isFileAction);
     return {
       changeId: back.changeId,
       failure,

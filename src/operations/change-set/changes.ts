@@ -17,6 +17,7 @@ export function createChanges(parts: Parts): Changes {
     planSet: async (set, asker) => (await import("./plan.ts")).planSet(set, asker, context(asker.signal)),
     planUndo: async (id, asker) => (await import("./undo.ts")).planUndo(id, asker, context(asker.signal)),
     list: () => history.list().map((change) => ({ ...summaryOf(change), undoneBy: change.undoneBy })),
+    isUnfinished: (id) => history.unfinishedIds().includes(id),
     async recover() {
       if (history.unfinishedIds().length === 0) return [];
       return (await import("./take-back.ts")).recover(context(new AbortController().signal));

@@ -160,7 +160,7 @@ export async function planOf<Result>(planner: Planner<Result>, context: SetConte
     confinement,
     confirmSeconds,
     fingerprint: fingerprintOf(planned) + (confinement ?? ""),
-    reliesOn: drafts.flatMap(({ tally, path }) => (tally && path) || []),
+    reliesOn: drafts.flatMap(({ reliesOn }) => reliesOn ?? []),
     isLasting: isLasting(planned),
     async apply(run) {
       const now = { ...context, signal: run.signal };

@@ -47,7 +47,8 @@ export async function draftService(
     preview,
     previewKind: "command",
     basis: fingerprint,
-    wakes: action === "enable" || action === "disable" ? undefined : name,
+    wakes: ["start", "restart", "reload"].includes(action) ? name : undefined,
+    stops: action === "stop" ? shortName(name) : undefined,
     async carryOut(journal, run) {
       const now = { ...context, signal: run.signal };
       const { isRunning: wasRunning = false, isEnabled: wasEnabled = false } =

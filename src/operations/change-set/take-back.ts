@@ -12,12 +12,12 @@ import {
   isUnitFile,
   pathsOf,
 } from "../../files/changes/record.ts";
-import { sweepTrash } from "../../files/changes/trash.ts";
+import { copyToTrash, sweepTrash } from "../../files/changes/trash.ts";
 import type { Locking, SetContext } from "./context.ts";
 
 export interface TakenBack {
   readonly notes: string[];
-  /** Why some files are not as they were. */
+  /** What the person should know of the files, such as why one is not as it was. */
   readonly leftovers: readonly string[];
   /** The id under which what is left of the change is kept. */
   readonly changeId?: string;
@@ -31,11 +31,23 @@ const hasUnits = ({ actions, hadUnits }: ChangeRecord): boolean =>
 
 const ranPrograms = ({ actions }: ChangeRecord): boolean => !actions.every(isFileAction);
 
+/** Whether the set's command or a person changed a file while the command ran cannot be told, so that is saved first. */
+async function putOneBack(
+  action: FileAction,
+  entry: Entry,
+  context: SetContext,
+): Promise<string | undefined> {
+  if (action.type !== "content" || !action.isRewritten) return putBack(action, entry);
+  const copy = await copyToTrash(action.path, context).catch(() => undefined);
+  await putBack(action, entry);
+  return copy && oneLine(`${action.path} was changed while a command ran. That version is now at ${copy}.`);
+}
+
 /**
  * Reverses the file actions, newest first, and strikes each from the record, so that a crash here loses no place.
  * Throws if one could not be reached. It then waits for the next start.
  */
-async function putFilesBack(entry: Entry, from: ChangeRecord, { files }: SetContext): Promise<ChangeRecord> {
+async function putFilesBack(entry: Entry, from: ChangeRecord, context: SetContext): Promise<ChangeRecord> {
   if (from.leftovers) return from;
   let record: ChangeRecord = { ...from, isComplete: false, hadUnits: hasUnits(from) };
   // A full disk must not keep the files from going back.
@@ -44,8 +56,8 @@ async function putFilesBack(entry: Entry, from: ChangeRecord, { files }: SetCont
   const failures: string[] = [];
   for (const action of from.actions.filter(isFileAction).toReversed()) {
     try {
-      await files.boundary.locate(action.path);
-      const remark = await putBack(action, entry);
+      await context.files.boundary.locate(action.path);
+      const remark = await putOneBack(action, entry, context);
       if (remark && !leftovers.some((other) => other.includes(action.path))) leftovers.push(remark);
       record = { ...record, actions: record.actions.filter((other) => other !== action) };
       if (record.actions.length > 0) await save();
@@ -60,7 +72,7 @@ async function putFilesBack(entry: Entry, from: ChangeRecord, { files }: SetCont
       oneLine(`Could not put back ${failures.join("; ")} hostlamp tries again at its next start.`),
     );
   record = { ...record, leftovers };
-  if (ranPrograms(record)) await save();
+  await save();
   return record;
 }
 
@@ -122,8 +134,8 @@ export async function takeBack(
   return { notes, leftovers: record.leftovers ?? [], changeId: await locked(() => close(entry, record)) };
 }
 
-export const accountOf = ({ leftovers, notes }: TakenBack): string[] => [
-  leftovers.length === 0 ? "The files are as they were." : "The files are as they were, but for these:",
+export const accountOf = ({ leftovers, notes, changeId }: TakenBack): string[] => [
+  changeId ? "The files are as they were, but for these:" : "The files are as they were.",
   ...leftovers,
   ...notes,
 ];
@@ -151,17 +163,14 @@ function report(entry: Entry, why: string, { onError }: SetContext): string {
 
 /**
  * With the history locked, before a file is read for a plan: puts back the files of the changes whose process died.
- * Their services, which take long, are left to `recover`.
+ * Their services, which take long, and the report are left to `recover`.
  */
 export async function settleFiles(context: SetContext): Promise<void> {
   for (const entry of context.history.abandoned()) {
     try {
       const begun = entry.record();
       if (!begun) entry.discard();
-      else if (!(await keepIfWhole(entry, context))) {
-        const record = await putFilesBack(entry, begun, context);
-        if (!ranPrograms(record)) await close(entry, record);
-      }
+      else if (!(await keepIfWhole(entry, context))) await putFilesBack(entry, begun, context);
     } catch {
       // `recover` tries again, and reports it.
     } finally {

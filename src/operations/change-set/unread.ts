@@ -25,7 +25,7 @@ export function unreadNotes(readers: readonly Reader[], drafts: readonly Draft[]
     const isTold = drafts
       .slice(changedAt + 1)
       .some(({ wakes }) => wakes?.split(/[\s;&|/]+|\.service\b/).includes(stem));
-    if (isTold) return [];
+    if (isTold || drafts.some(({ stops }) => stops === stem)) return [];
     const action = own.some((reader) => reader.action === "restart") ? "restart" : "reload";
     const files = someOf(paths.slice(0, PATHS_NAMED), paths.length);
     return oneLine(

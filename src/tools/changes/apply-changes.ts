@@ -83,7 +83,7 @@ async function stepOf({ action, ...fields }: FlatStep, number: number, files: Fi
 export const applyChanges = defineTool({
   name: "apply_changes",
   description:
-    'A whole fix under one approval: steps in order, then checked; on failure all is put back. Steps: write(path,content,mode?,owner?), edit(path,old_text,new_text), move(path,to), link(path,to: its target), delete(path: to a trash), mkdir|permissions(path,mode "0644",owner "user:group"), start|stop|restart|reload|enable|disable(name), command(command,cwd?). verify: services, URLs or ports that must work after. confirm_seconds: revert unless the user keeps it (300 for ssh, sudo, firewall, network).',
+    "A whole fix under one approval; all is put back on failure. Steps: write(path,content,mode?,owner?), edit(path,old_text,new_text), move|link(path,to), delete(path), mkdir|permissions(path,mode,owner), start|stop|restart|reload|enable|disable(name), command(command,cwd?). verify: services, URLs or ports that must then work. confirm_seconds: revert unless the user keeps it.",
   access: "change",
   input: z.object({
     title: z.string().min(1),

@@ -11,11 +11,11 @@ export const run: Run = async (cli) => {
     return report(cli, await callAsPerson(asPerson, "undo_change", { id: args[0], host: options.host }));
   }
   const changes = (await cli.gateway()).services.changes.list();
-  const rows = changes.map(({ id, time, kind, path, undoneBy }) => [
+  const rows = changes.map(({ id, time, kind, path, title, undoneBy }) => [
     id,
     localTime(time),
-    kind,
-    oneLine(path) + (undoneBy ? " (undone)" : ""),
+    title ? "set" : kind,
+    oneLine(title ?? path) + (undoneBy ? " (undone)" : ""),
   ]);
   terminal.print(
     options.json ? JSON.stringify(changes, null, 2) : table(rows) || "No file changes are kept.",
