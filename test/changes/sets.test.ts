@@ -107,6 +107,7 @@ describe("a set", () => {
       /^NOT APPLIED.*FAILED: Run a command.*Exit status 3\.\n\s+no luck.*not run.*as they were\./s,
     );
     expect(textAt(String(/That version is now at (.*)\.$/m.exec(text)?.[1]))).toBe("port 8080\nmore\n");
+    expect(text).not.toContain("not free yet");
     expect([result.changeId, gateway.services.changes.list(), treeOf(cwd)]).toEqual([undefined, [], before]);
   });
 
@@ -435,6 +436,14 @@ describe("the trash", () => {
     const { text } = await succeeds("apply_changes", remove("big"));
     execFileSync("sh", ["-c", /not free yet.*run the command: (.*)/.exec(text)?.[1] ?? "false"]);
     expect((await fails("undo_change")).message).toContain("no longer in the trash");
+  });
+
+  test("does not close a deleted file's other names", async () => {
+    const { succeeds, cwd, home } = testGateway({ files: { a: "text\n" } });
+    linkSync(join(cwd, "a"), join(cwd, "twin"));
+    await succeeds("apply_changes", remove("a"));
+    const later = testGateway({ config: { cwd, env: { HOME: home } } });
+    expect((await later.succeeds("get_file_content", { path: "twin" })).text).toContain("text");
   });
 
   test("is emptied of what is old, and of nothing else", async () => {

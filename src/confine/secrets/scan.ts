@@ -33,13 +33,16 @@ export function scanSecrets(
   isOffLimits: (path: string) => boolean,
 ): SecretScan {
   const scan: SecretScan = { paths: [], files: [], unvisited: [] };
+  // What was deleted is closed by its path while it lies there, but it is no secret under its other or former names.
+  const trash = join(realLocation(config.stateDir, isOffLimits), "changes/trash");
+  const isPassedOver = (path: string): boolean => path === trash || isOffLimits(path);
 
   function add(secret: Located): void {
     if (scan.paths.includes(secret.path)) return;
     scan.paths.push(secret.path);
     scan.files.push(secret);
     if (secret.stats.isDirectory())
-      scan.files.push(...someMembers(secret.path, FILE_LIMITS.secretMembers, isOffLimits));
+      scan.files.push(...someMembers(secret.path, FILE_LIMITS.secretMembers, isPassedOver));
   }
 
   function visit(path: string, tree?: PatternTree): void {

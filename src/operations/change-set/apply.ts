@@ -113,10 +113,14 @@ async function takeSteps(script: Script, run: Run, locked: Locking, context: Set
     });
     const account = [...(isOwnFailure && messageOf(error) ? [messageOf(error)] : []), ...accountOf(back)];
     const isUntouched = !back.changeId && journal.actions.every(isFileAction);
+    // What a file step had to say, as of the trash, no longer holds.
+    const told = steps.map((step, at) =>
+      step.status === "done" && drafts[at]?.path ? { ...step, detail: undefined } : step,
+    );
     return {
       changeId: back.changeId,
       failure,
-      steps,
+      steps: told,
       notes: account,
       error: isUntouched ? error : undefined,
     };

@@ -119,7 +119,7 @@ async function writeSet(set: ChangeSet, asker: Asker, context: SetContext): Prom
   const confirmSeconds = set.confirmSeconds ?? (isRisky ? CHANGE_LIMITS.lockoutConfirmSeconds : 0);
   const warning = isRisky && !confirmSeconds ? "; it could lock you out, and will NOT revert by itself" : "";
   return {
-    heading: { title: `${shortLine(set.title.trim(), 120)} (${count(set.steps.length, "step")}${warning})` },
+    heading: { title: `${shortLine(set.title.trim(), 120)} (${count(drafts.length, "step")}${warning})` },
     drafts,
     outlook: {
       forecast,
