@@ -27,6 +27,8 @@ const ZONE_HOURS: Readonly<Record<string, number>> = {
   Z: 0, UTC: 0, GMT: 0, WET: 0, WEST: 1, BST: 1, CET: 1, CEST: 2, EET: 2, EEST: 3, MSK: 3, SAST: 2,
   IST: 5.5, HKT: 8, SGT: 8, AWST: 8, JST: 9, KST: 9, ACST: 9.5, AEST: 10, AEDT: 11, NZST: 12, NZDT: 13,
   EST: -5, EDT: -4, CST: -6, CDT: -5, MST: -7, MDT: -6, PST: -8, PDT: -7, AKST: -9, AKDT: -8, HST: -10,
+  MEZ: 1, MESZ: 2, MEST: 2, WAT: 1, EAT: 3, IDT: 3, PKT: 5, WIB: 7, ICT: 7, PHT: 8, ACDT: 10.5,
+  NST: -3.5, NDT: -2.5, AST: -4, ADT: -3, BRT: -3,
 };
 
 /** Names that several zones share, with the hours of their other meanings. */

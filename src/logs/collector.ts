@@ -1,7 +1,7 @@
 import { sum } from "../core/collections.ts";
 import type { Pace } from "../core/turns.ts";
 import { detached, type LogEntry, PRIORITY } from "./entry.ts";
-import { type Group, Grouper } from "./grouping/grouper.ts";
+import { bySize, type Group, Grouper } from "./grouping/grouper.ts";
 import type { Answer, Line, Question } from "./question.ts";
 
 /** Takes the entries that pass a question's filters, and keeps only what the answer needs. */
@@ -12,13 +12,20 @@ export interface Collector {
   finish(): Promise<Answer>;
 }
 
-/** The largest groups, but with up to half the places kept for errors: the one that matters is often rare. */
-function mostTelling(groups: readonly Group[], limit: number): Group[] {
-  const chosen = new Set(
-    groups.filter(({ priority }) => priority <= PRIORITY.error).slice(0, Math.floor(limit / 2)),
-  );
-  for (const group of groups) if (chosen.size < limit) chosen.add(group);
-  return groups.filter((group) => chosen.has(group));
+/** Takes the largest group and the largest group of errors in turn: the error that matters is often rare. */
+function mostTelling<Item extends Group>(largestFirst: readonly Item[], limit: number): Item[] {
+  const queues = [
+    largestFirst.values(),
+    largestFirst.filter(({ priority }) => priority <= PRIORITY.error).values(),
+  ];
+  const chosen = new Set<Item>();
+  for (let turn = 0; chosen.size < Math.min(limit, largestFirst.length); turn++) {
+    const queue = queues[turn % 2];
+    let group = queue?.next().value;
+    while (group && chosen.has(group)) group = queue?.next().value;
+    if (group) chosen.add(group);
+  }
+  return [...chosen];
 }
 
 function summaryCollector(limit: number, pace: Pace): Collector {
@@ -63,6 +70,32 @@ function linesCollector(limit: number): Collector {
       return { total, lines, notes: [] };
     },
   };
+}
+
+/** The answer from one of several logs. */
+export interface Part {
+  readonly log: string;
+  readonly answer: Answer;
+  /** Where lines with no time are placed among the others. */
+  readonly writtenMs?: number;
+}
+
+/** One answer from those of several logs. Each line and group names its log, and lines are merged by time. */
+export function mergeAnswers(parts: readonly Part[], { mode, limit }: Question): Answer {
+  const total = sum(parts, ({ answer }) => answer.total);
+  const notes = [...new Set(parts.flatMap(({ answer }) => answer.notes))];
+  if (mode === "summary") {
+    const groups = parts.flatMap(({ log, answer }) =>
+      (answer.groups ?? []).map((group) => ({ ...group, log })),
+    );
+    const totalGroups = sum(parts, ({ answer }) => answer.totalGroups ?? 0);
+    return { total, totalGroups, groups: mostTelling(groups.sort(bySize), limit), notes };
+  }
+  const placed = parts.flatMap(({ log, answer, writtenMs = 0 }) =>
+    (answer.lines ?? []).map((line) => ({ line: { ...line, log }, placeMs: line.timeMs ?? writtenMs })),
+  );
+  const lines = placed.sort((a, b) => a.placeMs - b.placeMs).map(({ line }) => line);
+  return { total, lines: lines.slice(-limit), notes };
 }
 
 export function createCollector({ mode, limit }: Question, pace: Pace): Collector {

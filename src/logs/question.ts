@@ -18,13 +18,17 @@ export interface Question extends TimeWindow {
 
 export interface Line extends Pick<LogEntry, "timeMs" | "priority"> {
   readonly text: string;
+  /** Which of a service's logs it is from. */
+  readonly log?: string;
 }
 
 export interface Answer {
   total: number;
   /** How many groups there are, returned or not. */
   totalGroups?: number;
-  groups?: Group[];
+  /** The most telling first. */
+  groups?: (Group & Pick<Line, "log">)[];
+  /** The newest, oldest first. */
   lines?: Line[];
   /** What the reader should know before trusting the figures. */
   notes: string[];
@@ -33,6 +37,8 @@ export interface Answer {
 /** An answer, with what was really read for it. */
 export interface Report extends Answer {
   readonly source: string;
+  /** Those that were read, for a service. */
+  readonly logs?: string[];
   readonly rotations?: number;
   readonly window: TimeWindow;
 }

@@ -2,39 +2,50 @@ import { createMasker, type Masker } from "../confine/masking/masking.ts";
 import { LOG_LIMITS } from "../core/limits/logs.ts";
 import { MASK } from "../core/text.ts";
 import type { Collector } from "./collector.ts";
-import { detached, type LogEntry, PRIORITY } from "./entry.ts";
-import { signsOfPriority } from "./format/levels.ts";
-import { abridge, continues, isTraceLine } from "./format/traces.ts";
+import { detached, type LogEntry } from "./entry.ts";
+import type { Peeled } from "./format/envelopes.ts";
+import { guessedPriority, signsOfPriority, statedPriority } from "./format/levels.ts";
+import type { Reading } from "./format/reading.ts";
+import { isBareHeader, type Preceding, sequelOf } from "./format/sequels.ts";
+import { abridge, isTraceLine } from "./format/traces.ts";
 import { compileMatch, type Matcher } from "./match.ts";
 import type { Question } from "./question.ts";
 
-/** The first line of an entry. Its message is worked out only if the entry turns out to be wanted. */
-export interface Opening {
-  readonly line: string;
+/** Splits a line into its writer and its message. It is called only for the entries that are wanted. */
+export type Describe = (line: Peeled) => Pick<LogEntry, "source" | "message" | "print">;
+
+/** An entry that may yet get more lines. */
+interface Draft extends Preceding {
   readonly timeMs: number | undefined;
-  readonly priority: number;
-  readonly isStamped: boolean;
-  describe(): LogEntry;
+  /** The time of its latest line. */
+  lastMs: number | undefined;
+  reading: Reading;
+  lastLine: string;
+  lineCount: number;
+  isInTrace: boolean;
+  text: string;
+  isCandidate: boolean;
+  isMatched: boolean;
 }
 
 /** Puts entries together from their lines, and hands on those that the question asks for. */
 export class Sieve {
   readonly #question: Question;
   readonly #collector: Collector;
+  readonly #describe: Describe;
   readonly #matcher: Matcher | undefined;
   readonly #masker: Masker;
   /** Matched text that a line has shown openly, and so is no credential. It spares most lines the masking. */
   readonly #seenUnmasked = new Set<string>();
-  #opening: Opening | undefined;
-  #text = "";
-  #lastLine = "";
-  #isInTrace = false;
-  #isCandidate = false;
-  #isMatched = false;
+  /** Entries before the latest, oldest first. They stay open where several writers' lines are mixed. */
+  readonly #earlier: Draft[] = [];
+  #latest: Draft | undefined;
+  #matchedCount = 0;
 
-  constructor(question: Question, collector: Collector) {
+  constructor(question: Question, collector: Collector, describe: Describe) {
     this.#question = question;
     this.#collector = collector;
+    this.#describe = describe;
     this.#matcher = question.match === undefined ? undefined : compileMatch(question.match);
     this.#masker = createMasker(question.known);
   }
@@ -52,10 +63,10 @@ export class Sieve {
   }
 
   /** Masks before cutting, since half a credential is not recognised. Uncut text is masked by whoever returns it. */
-  #abridged(): string {
+  #abridged(text: string): string {
     const { entryChars } = LOG_LIMITS;
-    if (this.#text.length <= entryChars) return this.#text;
-    return abridge(this.#masker.text(abridge(this.#text, 2 * entryChars)), entryChars);
+    if (text.length <= entryChars) return text;
+    return abridge(this.#masker.text(abridge(text, 2 * entryChars)), entryChars);
   }
 
   /** Patterns of which one occurs in every entry that is wanted. None if the question allows no such shortcut. */
@@ -65,46 +76,106 @@ export class Sieve {
       : signsOfPriority(this.#question.priority, hasRecords);
   }
 
-  /** Whether the open entry is, so far, one to hand on. */
+  /** Whether an open entry is, so far, one to hand on. */
   get isKeeping(): boolean {
-    return this.#isMatched;
+    return this.#matchedCount > 0;
   }
 
-  /** Ends the entry before, and begins another. */
-  open(opening: Opening): void {
-    this.close();
-    const { line, timeMs, priority } = opening;
-    const { sinceMs, untilMs } = this.#question;
+  /** Begins an entry, and ends those that can get no more lines. */
+  open(opening: Peeled, reading: Reading, timeMs: number | undefined): void {
+    if (opening.envelope && this.#latest) {
+      this.#earlier.push(this.#latest);
+      while (this.#isOver(this.#earlier[0], timeMs)) this.#finish(this.#earlier.shift());
+    } else this.close();
+    const { line, text, from } = opening;
+    const draft: Draft = {
+      opening,
+      reading,
+      timeMs,
+      lastMs: timeMs,
+      lastLine: text,
+      lineCount: 1,
+      isInTrace: from === 0 ? isTraceLine(text) : text.endsWith("call last):"),
+      text: line,
+      isCandidate: false,
+      isMatched: false,
+    };
+    this.#latest = draft;
+    this.#judge(draft);
+  }
+
+  #isOver(draft: Draft | undefined, nowMs = 0): boolean {
+    if (!draft) return false;
+    return (
+      this.#earlier.length > LOG_LIMITS.openEntries || nowMs - (draft.lastMs ?? 0) > LOG_LIMITS.entryGapMs
+    );
+  }
+
+  #judge(draft: Draft): void {
+    const { timeMs, reading } = draft;
+    const { sinceMs, untilMs, priority } = this.#question;
     const isTooEarly = sinceMs !== undefined && (timeMs === undefined || timeMs < sinceMs);
     const isTooLate = untilMs !== undefined && timeMs !== undefined && timeMs > untilMs;
-    this.#opening = opening;
-    this.#text = line;
-    this.#lastLine = line;
-    this.#isInTrace = !opening.isStamped && isTraceLine(line);
-    this.#isCandidate = priority <= this.#question.priority && !isTooEarly && !isTooLate;
-    this.#isMatched = this.#isCandidate && this.#matches(line);
+    draft.isCandidate = reading.priority <= priority && !isTooEarly && !isTooLate;
+    this.#setMatched(draft, draft.isCandidate && this.#matches(draft.opening.line));
   }
 
-  /** Adds a line to the open entry if it belongs there. */
-  extend(line: string): boolean {
-    if (!this.#opening) return false;
-    const { isStamped, priority } = this.#opening;
-    const isTrouble = priority <= PRIORITY.warning;
-    if (!continues(line, { isStamped, isTrouble, isInTrace: this.#isInTrace, lastLine: this.#lastLine }))
-      return false;
-    this.#isInTrace ||= isTraceLine(line);
-    this.#lastLine = line;
-    if (!this.#isCandidate) return true;
-    this.#isMatched ||= this.#matches(line);
-    this.#text += `\n${line}`;
-    if (this.#text.length > 2 * LOG_LIMITS.entryChars) this.#text = this.#abridged();
+  #setMatched(draft: Draft, isMatched: boolean): void {
+    this.#matchedCount += Number(isMatched) - Number(draft.isMatched);
+    draft.isMatched = isMatched;
+  }
+
+  /** The entry that a line could go on: its writer's latest, if that is recent. */
+  #draftFor({ envelope, timeMs }: Peeled): Draft | undefined {
+    const isOfWriter = ({ opening }: Draft): boolean => opening.envelope?.writer === envelope?.writer;
+    const latest = this.#latest;
+    const draft = !envelope || !latest || isOfWriter(latest) ? latest : this.#earlier.findLast(isOfWriter);
+    return draft && (timeMs ?? 0) - (draft.lastMs ?? 0) <= LOG_LIMITS.entryGapMs ? draft : undefined;
+  }
+
+  /** Adds a line to an open entry if it belongs there. */
+  extend(line: Peeled): boolean {
+    const draft = line.record ? undefined : this.#draftFor(line);
+    const sequel = draft && sequelOf(line, draft);
+    if (!draft || sequel === undefined) return false;
+    if (isBareHeader(draft)) {
+      const stated = statedPriority(sequel);
+      const priority = stated ?? guessedPriority(sequel);
+      const message = sequel.replace(/^[A-Z]+: |^\s+/, "");
+      draft.reading = { priority, isStated: stated !== undefined, status: undefined, message };
+      this.#judge(draft);
+    }
+    draft.isInTrace ||= isTraceLine(sequel);
+    draft.lastLine = sequel;
+    draft.lastMs = line.timeMs ?? draft.lastMs;
+    draft.lineCount++;
+    if (!draft.isCandidate) return true;
+    if (!draft.isMatched) this.#setMatched(draft, this.#matches(line.line));
+    draft.text += `\n${sequel}`;
+    if (draft.text.length > 2 * LOG_LIMITS.entryChars) draft.text = this.#abridged(draft.text);
     return true;
   }
 
+  #finish(draft: Draft | undefined): void {
+    if (!draft?.isMatched) return;
+    this.#matchedCount--;
+    const { opening, reading, timeMs, text } = draft;
+    const { source, message, print } =
+      reading.message === undefined
+        ? this.#describe(opening)
+        : {
+            source: opening.envelope?.source ?? opening.record?.source,
+            message: reading.message,
+            print: undefined,
+          };
+    const entry = { timeMs, priority: reading.priority, source, message, print, outcome: reading.status };
+    this.#collector.add(entry, this.#abridged(text));
+  }
+
+  /** Ends every open entry. */
   close(): void {
-    if (this.#opening && this.#isMatched) {
-      this.#collector.add(this.#opening.describe(), this.#abridged());
-    }
-    this.#opening = undefined;
+    while (this.#earlier.length > 0) this.#finish(this.#earlier.shift());
+    this.#finish(this.#latest);
+    this.#latest = undefined;
   }
 }

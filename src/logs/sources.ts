@@ -38,7 +38,7 @@ async function queryFirstFile(
 }
 
 /** Undefined if the journal has nothing of the kind, at any time. */
-async function queryJournal(
+export async function queryJournal(
   source: string,
   filter: JournalFilter,
   question: Question,
@@ -75,7 +75,7 @@ async function queryKernel(question: Question, context: LogContext): Promise<Rep
 }
 
 /** The whole journal, or with `name` a unit or a program. Where the journal has nothing, the usual files are tried. */
-async function querySystem(
+export async function querySystem(
   name: string | undefined,
   question: Question,
   context: LogContext,
@@ -122,9 +122,14 @@ function withAdvice(error: unknown): never {
   );
 }
 
-/** Answers a question from a source as a caller names it: the journal, the kernel, a unit or a file. */
-export async function queryLog(typed: string, question: Question, context: LogContext): Promise<Report> {
-  const source = typed.trim().replace(/^(?:unit|service|file):/, "");
+/** Answers a question from a source as a caller names it: the journal, the kernel, a file, or a name for `queryName`. */
+export async function queryLog(
+  typed: string,
+  question: Question,
+  context: LogContext,
+  queryName = (name: string) => querySystem(name, question, context),
+): Promise<Report> {
+  const source = typed.trim().replace(/^(?:unit|service|container|file):/, "");
   const isKernel = /^(?:kernel|kern|dmesg|kmsg)$/i.test(source);
   const isJournal = /^(?:journal|journald|journalctl|system|all|)$/i.test(source);
   if (/[/\0]|^~|\.(?:log|txt|gz|jsonl?|out)(?:\.\d+)?$/.test(source)) {
@@ -144,7 +149,6 @@ export async function queryLog(typed: string, question: Question, context: LogCo
       (await queryFirstFile(SYSLOG_FILES, question, context)) ?? querySystem(undefined, question, context)
     );
   }
-  return isKernel
-    ? queryKernel(question, context)
-    : querySystem(isJournal ? undefined : source, question, context);
+  if (isKernel) return queryKernel(question, context);
+  return isJournal ? querySystem(undefined, question, context) : queryName(source);
 }

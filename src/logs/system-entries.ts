@@ -1,22 +1,21 @@
 import { createPace } from "../core/turns.ts";
 import { count, localTime } from "../core/units.ts";
 import { createCollector } from "./collector.ts";
-import { type LogEntry, PRIORITY } from "./entry.ts";
-import { priorityOfEntry } from "./format/levels.ts";
-import { isTraceLine } from "./format/traces.ts";
+import type { LogEntry } from "./entry.ts";
+import { Joiner, journalEnvelope, peel } from "./format/envelopes.ts";
+import type { JournalEntry } from "./format/journal-entry.ts";
+import { readLine } from "./format/reading.ts";
+import { Stamps } from "./format/stamps.ts";
 import type { Answer, LogContext, Question } from "./question.ts";
 import { Sieve } from "./sieve.ts";
 
-type SystemEntry = LogEntry & { readonly pid?: number };
+export type SystemEntry = LogEntry & Pick<JournalEntry, "pid" | "container" | "isPartial">;
 
-/** A trace is printed at once. An indented line that comes later is about something else. */
-const TRACE_GAP_MS = 1000;
-
-function asLine({ timeMs, source = "unknown", pid, message }: SystemEntry): string {
-  return `${timeMs === undefined ? "" : `${localTime(timeMs)} `}${source}${pid ? `[${pid}]` : ""}: ${message}`;
+function labelOf({ timeMs, source = "unknown", pid }: SystemEntry): string {
+  return `${timeMs === undefined ? "" : `${localTime(timeMs)} `}${source}${pid ? `[${pid}]` : ""}: `;
 }
 
-/** Answers a question from the entries of the journal or the kernel. `seen` counts them before any filter. */
+/** Answers a question from the entries of the journal, the kernel or a container. `seen` counts them before any filter. */
 export async function answerFromEntries(
   batches: AsyncIterable<readonly SystemEntry[]> | Iterable<readonly SystemEntry[]>,
   question: Question,
@@ -24,33 +23,26 @@ export async function answerFromEntries(
 ): Promise<Answer & { seen: number }> {
   const pace = createPace(signal);
   const collector = createCollector(question, pace);
-  const sieve = new Sieve(question, collector);
-  let previous: SystemEntry | undefined;
+  const stamps = new Stamps(undefined, Date.now());
+  const sieve = new Sieve(question, collector, ({ text, from, envelope }) => ({
+    source: envelope?.source,
+    message: text.slice(from).replace(/^[\]:\s]+/, "") || text,
+  }));
+  // Each line that a service prints is an entry, so its stack traces have to be put together again.
+  const joiner = new Joiner(stamps, (line) => {
+    if (line.text !== "" && !sieve.extend(line)) sieve.open(line, readLine(line), line.timeMs);
+  });
   let seen = 0;
   for await (const batch of batches) {
     for (const entry of batch) {
-      const { pid, timeMs = 0, message } = entry;
-      // Each line that a service prints is an entry, so its stack traces have to be put together again.
-      const isSameBurst =
-        pid !== undefined && pid === previous?.pid && timeMs - (previous.timeMs ?? 0) < TRACE_GAP_MS;
-      previous = entry;
-      if (isSameBurst && entry.priority >= PRIORITY.info && (message === "" || sieve.extend(message)))
-        continue;
-      const priority = priorityOfEntry(entry);
-      const describe = (): LogEntry => ({ ...entry, priority });
-      sieve.open({
-        line: asLine(entry),
-        timeMs: entry.timeMs,
-        priority,
-        isStamped: !isTraceLine(message),
-        describe,
-      });
+      joiner.add(peel(entry.message, stamps, journalEnvelope(entry, labelOf(entry))));
       await pace();
     }
     seen += batch.length;
     progress(`Read ${count(seen, "entry", "entries")}`);
     await collector.tidy();
   }
+  joiner.flush();
   sieve.close();
   return { ...(await collector.finish()), seen };
 }

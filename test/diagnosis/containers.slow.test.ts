@@ -48,6 +48,9 @@ describe.skipIf(lacksRoot() || lacksProgram("podman", "runc", "busybox", "docker
       expect(await text("service_status", { name: "late" })).toMatch(
         /cause: exit status 3[\s\S]*starting\n.*cannot reach db$/,
       );
+      expect(await text("query_logs", { source: "late", mode: "lines", since: "1h" })).toMatch(
+        /late: 2 entries.*\n.*late: starting\n.*late: cannot reach db$/,
+      );
       expect(await text("host_overview")).toContain(
         `WARNING: The ${engine} container late has failed: exit status 3`,
       );

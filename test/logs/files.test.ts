@@ -8,6 +8,7 @@ import { createPrograms } from "../../src/core/programs.ts";
 import { unpackerFor } from "../../src/logs/file/compression.ts";
 import { rotationsAmong } from "../../src/logs/file/rotations.ts";
 import { compileMatch } from "../../src/logs/match.ts";
+import { testUser } from "../support/cli.ts";
 import { testGateway } from "../support/gateway.ts";
 import { lacksProgram } from "../support/needs.ts";
 import { scratch } from "../support/scratch.ts";
@@ -245,6 +246,33 @@ describe("the reply", () => {
     const query = logOf({ "app.log": line("c", "2026-06-05T12:00:00Z"), "app.log.1": line("a") + line("b") });
     const { text, total } = await query({ mode: "lines", limit: 2 });
     expect([total, text]).toEqual([3, expect.stringMatching(/Z b\n.*Z c\nThese are the newest 2/)]);
+  });
+
+  const second = (index: number) => new Date(Date.UTC(2026, 5, 5, 10, 0, index)).toISOString();
+  const numbered = (stamp: (index: number) => string) =>
+    Array.from(
+      { length: 2000 },
+      (_, index) => `${stamp(index)} INFO sold ${word(index)}x ${word(index)}y\n`,
+    ).join("");
+
+  test.each([
+    ["lines with their own times", "lines", numbered(second)],
+    ["lines that share times", "lines", numbered((index) => second(Math.floor(index / 7)))],
+    ["lines of one instant", "lines", numbered(() => second(0))],
+    ["lines with no time", "lines", numbered(() => "shop")],
+    ["groups", "summary", numbered(second).replaceAll("sold ", "")],
+  ])("following Next from a limit of 5000 gives all of 2,000 %s", async (_, mode, content) => {
+    const user = testUser({ files: { "app.log": content } });
+    const args: Record<string, unknown> = { source: "./app.log", mode, limit: 5000 };
+    const seen = new Set<string>();
+    for (let page = 0; page < 12; page++) {
+      const { stdout } = await user.run("call", "query_logs", JSON.stringify(args));
+      for (const [found] of stdout.matchAll(/\w+x \w+y/g)) seen.add(found);
+      const [, name, value] = /Next: (\w+)=(\S+)\n$/.exec(stdout) ?? [];
+      if (!name) break;
+      args[name] = name === "offset" ? Number(value) : value;
+    }
+    expect(seen.size).toBe(2000);
   });
 
   test("names what is wrong with a request", async () => {

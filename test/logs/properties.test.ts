@@ -3,13 +3,13 @@ import { expect, test } from "vitest";
 import { lineBlocks } from "../../src/logs/blocks.ts";
 import { PRIORITY } from "../../src/logs/entry.ts";
 import { LineReader } from "../../src/logs/file/line-reader.ts";
+import { peel } from "../../src/logs/format/envelopes.ts";
 import { learnHeader, stripHeader } from "../../src/logs/format/header.ts";
 import { ENTRY_FIELDS } from "../../src/logs/format/journal-entry.ts";
-import { parseRecord } from "../../src/logs/format/records.ts";
+import { readLine } from "../../src/logs/format/reading.ts";
 import type { FormName } from "../../src/logs/format/stamp-forms.ts";
 import { Stamps } from "../../src/logs/format/stamps.ts";
 import { abridge } from "../../src/logs/format/traces.ts";
-import { Sieve } from "../../src/logs/sieve.ts";
 import { inZone, WRITTEN } from "./support.ts";
 
 inZone("UTC");
@@ -23,7 +23,7 @@ const SPELLINGS: Record<FormName, string[]> = {
   redis: ["7:Q d b Y H:M:S.f * x"],
   access: ["[d/b/Y:H:M:S +0000]", "d-b-Y H:M:S.f", "d-B-Y H:M:S"],
   ctime: ["[a b d H:M:S.f Y]"],
-  syslog: ["b e H:M:S x", "b e, Y I:M:S p"],
+  syslog: ["b e H:M:S x", "b e, Y I:M:S p", "b e H:M:S Y x"],
   glog: ["Wmd H:M:S.f 7", "[WYmd H:M:S.f 7"],
   packedDate: ["Ymd H:M:S"],
   packed: ["YmdTHMS.f"],
@@ -37,6 +37,10 @@ const SPELLINGS: Record<FormName, string[]> = {
   shortDayFirst: ["d.m.y H:M:S"],
   logcat: ["m-d H:M:S.f 7 7 W x"],
   epoch: ["s.f x", "sf x", "sf000 x", "sf000000 x"],
+  yearFirst: ["Y b d H:M:S"],
+  tai64: ["t x"],
+  localSyslog: ["l d H:M:S x"],
+  localAccess: ["[d/l/Y:H:M:S +0000]"],
   clockOnly: ["H:M:S.f x"],
 };
 
@@ -45,7 +49,12 @@ function spell(spelling: string, date: Date) {
   const [a, , b] = date.toUTCString().split(/,? /);
   const twelve = { I: Number(H) % 12 || 12, p: Number(H) < 12 ? "AM" : "PM" };
   const others = { y: Y.slice(2), e: d.replace(/^0/, " "), B: b.toUpperCase(), s: Math.floor(+date / 1000) };
-  const parts = { Y, m, d, H, M, S, f, a, b, ...twelve, ...others };
+  const l = date.toLocaleString(["fr", "de", "es", "it", "nl", "pl"][+date % 6], {
+    month: "short",
+    timeZone: "UTC",
+  });
+  const t = `@40000000${(others.s + 10).toString(16)}00000000`;
+  const parts = { Y, m, d, H, M, S, f, a, b, ...twelve, ...others, l, t };
   return spelling.replace(/[a-z]/gi, (letter) => String(parts[letter as keyof typeof parts] ?? letter));
 }
 
@@ -65,8 +74,10 @@ const word = oneOf(
    failed exception TypeError: denied refused cannot fine sold`.replace(/\s+/g, " "),
 );
 const phrase = oneOf("out of memory|core dumped|timed out|unable to|could not|all well", "|");
-const terse = fc.oneof(word, oneOf("E w F # I 03"), fc.nat(70).map(String), oneOf("404 503"));
-const key = oneOf("level severity lvl levelname log.level @l s LogLevel status");
+const terse = fc.oneof(word, oneOf("E w F # I 03"), fc.nat(70).map(String), oneOf("404 503 400 900 40000"));
+const key = oneOf(
+  "level severity lvl levelname log.level @l s LogLevel status levelno severityNumber SeverityText",
+);
 const anyLine = fc.oneof(
   joined(
     oneOf("2026-06-05T10:00:00Z |Jun  5 10:00:00 a b: |<11>Jun  5 10:00:00 |", "|"),
@@ -76,6 +87,10 @@ const anyLine = fc.oneof(
   joined(fc.constant("06-05 10:00:00.000 7 7 "), oneOf("I W E F"), oneOf(" a: x|/a: x", "|")),
   joined(fc.constant("05 Jun 2026 10:00:00.000 "), oneOf("# * - ."), fc.constant(" x")),
   joined(fc.constant('[05/Jun/2026:10:00:00 +0000] "GET /" '), oneOf("200 404 503"), fc.constant(" 9")),
+  joined(
+    fc.constant("2026-06-05T10:00:00Z "),
+    oneOf("[E] x|(WW) x|E! x|W STORAGE [a] x|GET /a 503|502 GET /a|a_B/404 1 GET /a", "|"),
+  ),
   joined(key, fc.constant("="), terse, fc.constant(" msg=x")),
   fc
     .tuple(key, terse, oneOf(":|: | :  ", "|"))
@@ -85,20 +100,36 @@ const anyLine = fc.oneof(
 function prioritiesIn(text: string, priority: number, hasRecords: boolean) {
   const found: number[] = [];
   const collector = { add: (entry: { priority: number }) => found.push(entry.priority) };
-  const sieve = new Sieve({ priority, mode: "lines", limit: 1 }, collector as never);
-  new LineReader({ form: "iso", writtenMs: +WRITTEN, hasTimes: true, hasRecords, header: [] }, sieve).read(
-    text,
+  const layout = {
+    writtenMs: +WRITTEN,
+    hasTimes: true,
+    hasEnvelopes: true,
+    isHeaderStamped: true,
+    header: [],
+  };
+  const reader = new LineReader(
+    { ...layout, form: "iso", hasRecords },
+    { priority, mode: "lines", limit: 1 },
+    collector as never,
   );
-  sieve.close();
+  reader.read(text);
+  reader.finish();
   return found;
 }
 
 test("skimming finds every line that reading finds, whatever the sample held", () => {
   const quiet = "2026-06-05T09:00:00Z INFO fine\n".repeat(3);
+  const envelope = fc.constantFrom(
+    (line: string) => line,
+    (line: string) => `web-1  | ${line}`,
+    (line: string) => `Jun  5 10:00:00 anvil shop[7]: ${line}`,
+    (line: string) => `2026-06-05T10:00:00Z stdout F ${line}`,
+    (line: string) => JSON.stringify({ log: `${line}\n`, stream: "stdout", time: "2026-06-05T10:00:00Z" }),
+  );
   const level = fc.constantFrom(PRIORITY.error, PRIORITY.warning);
   fc.assert(
-    fc.property(anyLine, level, fc.boolean(), (line, priority, hasRecords) => {
-      const text = `${quiet}${line}\n${quiet}`;
+    fc.property(anyLine, envelope, level, fc.boolean(), (line, wrap, priority, hasRecords) => {
+      const text = `${quiet}${wrap(line)}\n${quiet}`;
       const all = prioritiesIn(text, PRIORITY.debug, hasRecords);
       expect(prioritiesIn(text, priority, hasRecords)).toEqual(all.filter((found) => found <= priority));
     }),
@@ -112,10 +143,11 @@ test("a line of JSON gives a sound entry, whatever its fields hold", () => {
   const journal = fc.constantFrom({}, { __REALTIME_TIMESTAMP: "1780653600123456" });
   fc.assert(
     fc.property(fc.dictionary(name, fc.oneof(odd, fc.jsonValue())), journal, (fields, more) => {
-      const record = parseRecord(JSON.stringify({ ...fields, ...more }), new Stamps(undefined, +WRITTEN));
-      expect(record?.message).toBeTypeOf("string");
-      expect([undefined, 0, 1, 2, 3, 4, 5, 6, 7]).toContain(record?.priority);
-      expect(+new Date(record?.timeMs ?? 0)).not.toBeNaN();
+      const line = peel(JSON.stringify({ ...fields, ...more }), new Stamps(undefined, +WRITTEN));
+      const { message = line.text, priority } = readLine(line);
+      expect(message).toBeTypeOf("string");
+      expect([0, 1, 2, 3, 4, 5, 6, 7]).toContain(priority);
+      expect(+new Date(line.timeMs ?? 0)).not.toBeNaN();
     }),
     { numRuns: 500 },
   );

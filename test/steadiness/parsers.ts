@@ -29,12 +29,15 @@ import { parseBoots, parseSpanSeconds, parseUnitList } from "../../src/host/syst
 import { describeFailure } from "../../src/host/systemd/trouble.ts";
 import { parseUnits } from "../../src/host/systemd/unit.ts";
 import { parseDiskstats } from "../../src/host/vitals.ts";
+import { peel } from "../../src/logs/format/envelopes.ts";
 import { learnHeader, stripHeader } from "../../src/logs/format/header.ts";
 import { parseJournalJson } from "../../src/logs/format/journal-entry.ts";
 import { guessedPriority, statedPriority } from "../../src/logs/format/levels.ts";
-import { parseRequest } from "../../src/logs/format/records.ts";
+import { readLine } from "../../src/logs/format/reading.ts";
+import { findRequest, parseRequest } from "../../src/logs/format/requests.ts";
+import { sequelOf, surelyOpens } from "../../src/logs/format/sequels.ts";
 import { Stamps } from "../../src/logs/format/stamps.ts";
-import { causeOf, continues, isTraceLine } from "../../src/logs/format/traces.ts";
+import { causeOf, isTraceLine } from "../../src/logs/format/traces.ts";
 import { tokenise } from "../../src/logs/grouping/tokens.ts";
 import { parseRingBuffer } from "../../src/logs/kernel.ts";
 import { reveal } from "../../src/operations/reveal.ts";
@@ -56,11 +59,14 @@ ExecStart={ path=/a ; argv[]=/a b ; ignore_errors=no ; code=exited ; status=2 }\
 /** Each parser, with a sample of its input for the fuzzer to damage. */
 type Parsers = Record<string, [parse: (text: string) => unknown, sample: string]>;
 
+const STAMPS = new Stamps("iso", 1.8e12);
+const FAILED = peel("2026-06-05T10:00:00Z ERROR gone", STAMPS);
 const AFTER_A_FRAME = {
-  isStamped: true,
+  opening: FAILED,
+  reading: readLine(FAILED),
   isInTrace: true,
-  isTrouble: true,
-  lastLine: '  File "a.py", line 1',
+  lineCount: 2,
+  lastLine: '  File "a.py"',
 };
 
 /** An unreadable date is NaN in these events, which no span of time then includes. */
@@ -81,7 +87,10 @@ export const OF_STRANGERS: Parsers = {
   "container log": [parseContainerLog, "2026-06-05T10:00:00.123456789Z 10%\r90%\n"],
   timestamp: [(text) => new Stamps("iso", 1.8e12).find(text), LOG_LINE],
   "log header": [(text) => stripHeader(learnHeader([text], true), text), " [main] <a> (b) ERROR shop[71]: gone"],
-  "line after a frame": [(text) => continues(text, AFTER_A_FRAME), "shop.errors.Gone: no <disk> {"],
+  "request": [(text) => findRequest(text, 0), 'a/b 0/0/1/2/3 502 "GET /a?b HTTP/1.1" 500 "x" status=200'],
+  "envelopes": [(text) => surelyOpens(peel(text, STAMPS)), '<11>1 2026-06-05T10:00:00Z a b 7 - [c d="e"] f-1 | g:h\ti:j'],
+  "syslog line": [(text) => readLine(peel(`Jun  5 10:00:00 ${text}`, STAMPS)), "a daemon.err b[7]: c=d #011 [e] "],
+  "line after a frame": [(text) => sequelOf(peel(text, STAMPS), AFTER_A_FRAME), "shop.errors.Gone: no <disk> {"],
 };
 
 // biome-ignore format: a table

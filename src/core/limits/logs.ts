@@ -1,4 +1,4 @@
-import { DAY_MS, GIB, KIB, MIB, MINUTE_MS } from "../units.ts";
+import { DAY_MS, GIB, KIB, MIB, MINUTE_MS, SECOND_MS } from "../units.ts";
 
 export const LOG_LIMITS = {
   /** The part of one log line that is read. The rest is skipped. */
@@ -7,13 +7,17 @@ export const LOG_LIMITS = {
   journalEntryBytes: MIB,
   /** The part of one entry, with its stack trace, that is returned. */
   entryChars: 4000,
+  /** How long after a line another, with a time of its own, can still belong to the same entry. */
+  entryGapMs: SECOND_MS,
+  /** How many entries of other programs may come between two lines of one entry. */
+  openEntries: 64,
   /** The part of a message that decides its pattern. */
   patternChars: 2000,
   /** Groups or entries that a query returns unless it gives a `limit`. */
   usualResults: 20,
   /** The part of each of those that is returned. */
   usualEntryChars: 1000,
-  /** The highest `limit`. */
+  /** The highest `limit`, and the highest `offset`. */
   results: 10_000,
   /** Distinct message shapes held while grouping. Entries of further shapes are counted but not grouped. */
   shapes: 20_000,

@@ -3,14 +3,17 @@ import { UserError } from "../../core/errors.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { count, HOUR_MS, localTime, MINUTE_MS } from "../../core/units.ts";
 import { PRIORITY } from "../../logs/entry.ts";
+import { journalEnvelope, peel } from "../../logs/format/envelopes.ts";
 import type { JournalEntry } from "../../logs/format/journal-entry.ts";
-import { priorityOfEntry } from "../../logs/format/levels.ts";
+import { readLine } from "../../logs/format/reading.ts";
+import { Stamps } from "../../logs/format/stamps.ts";
 import { type Group, groupEntries } from "../../logs/grouping/grouper.ts";
 import { NO_JOURNAL } from "../../logs/journal.ts";
 import { queryLog } from "../../logs/sources.ts";
 import { type Check, call, type Observation } from "../check.ts";
 import { top } from "../evidence.ts";
 import type { Look } from "../look.ts";
+import { mayComplain } from "../services/log.ts";
 
 const WINDOW_MS = 10 * MINUTE_MS;
 const BURST = 20;
@@ -64,7 +67,11 @@ async function fromJournal(look: Look): Promise<Observation[]> {
   const windowMs = look.nowMs - WINDOW_MS;
   const last = DIAGNOSIS_LIMITS.journalEntries;
   const { filed, printed } = await look.recentJournal();
-  const errors = [...filed, ...printed.filter((entry) => priorityOfEntry(entry) <= PRIORITY.error)];
+  const stamps = new Stamps(undefined, look.nowMs);
+  const isError = (entry: JournalEntry): boolean =>
+    mayComplain(entry.message) &&
+    readLine(peel(entry.message, stamps, journalEnvelope(entry))).priority <= PRIORITY.error;
+  const errors = [...filed, ...printed.filter(isError)];
   const isCut = (entries: JournalEntry[]): boolean =>
     entries.length === last && (entries[0]?.timeMs ?? 0) > windowMs;
 

@@ -9,7 +9,7 @@ import { type Check, call, type Fault, type Observation } from "../check.ts";
 import { orElse } from "../host-files.ts";
 import type { Look } from "../look.ts";
 import { COMPLAINT_WINDOW_MS, judgeLog } from "../services/complaints.ts";
-import { fromJournal, RELOADED, readLogFile, readOutput, type Said, TROUBLE } from "../services/log.ts";
+import { fromJournal, mayComplain, RELOADED, readLogFile, readOutput, type Said } from "../services/log.ts";
 import type { MappedService } from "../services/map.ts";
 import { areLogsClosed, entriesOf, WRITER_FIELDS } from "../sources.ts";
 import { faultOf, leadsElsewhere, lookDeeper, type Notes, WEIGHTS, type Writer } from "./asked-logs.ts";
@@ -35,7 +35,7 @@ function keyOf({ found }: MappedService): string {
 }
 
 const isTroubled = ({ message, priority }: JournalEntry): boolean =>
-  priority <= PRIORITY.warning || TROUBLE.test(message) || RELOADED.test(message);
+  priority <= PRIORITY.warning || mayComplain(message) || RELOADED.test(message);
 
 /** The last hour's entries, by writer. If a few chatty writers fill the limit, the other services are read again. */
 async function entriesByWriter(

@@ -63,19 +63,30 @@ function similar(name: string, known: readonly string[]): string[] {
 }
 
 /** A unit comes before a container of the same name, which `docker:NAME` or `podman:NAME` still reaches. */
-export async function findService(host: Host, name: string, signal: AbortSignal): Promise<Found> {
+export async function lookUpService(
+  host: Host,
+  name: string,
+  signal: AbortSignal,
+): Promise<Found | undefined> {
   const isSystemd = hasSystemd(host);
   const [unit] = isSystemd ? await showUnits(host, [withUnitType(name)], signal) : [];
   if (unit && exists(unit)) return { unit };
 
-  const { containers, unseen } = await readContainers(host, signal);
+  const { containers } = await readContainers(host, signal);
   const container =
     containers.find((one) => one.name === name || `${one.engine}:${one.name}` === name) ??
     containers.find(({ id }) => name.length >= 12 && id.startsWith(name));
   if (container) return { container };
   const ofUser = isSystemd ? await findUserUnit(host, name, signal) : undefined;
-  if (ofUser) return { unit: ofUser };
+  return ofUser && { unit: ofUser };
+}
 
+/** Like `lookUpService`, but a name that is unknown is an error that suggests others. */
+export async function findService(host: Host, name: string, signal: AbortSignal): Promise<Found> {
+  const found = await lookUpService(host, name, signal);
+  if (found) return found;
+  const isSystemd = hasSystemd(host);
+  const { containers, unseen } = await readContainers(host, signal);
   const known = [
     ...(isSystemd ? await listUnitNames(host, signal) : []),
     ...containers.map((one) => one.name),

@@ -1,14 +1,17 @@
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
+import { LOG_LIMITS } from "../../core/limits/logs.ts";
 import { localTime, MINUTE_MS } from "../../core/units.ts";
 import { readContainerLog } from "../../host/containers/engines.ts";
 import type { Unit } from "../../host/systemd/unit.ts";
 import { withoutColours } from "../../logs/blocks.ts";
 import { PRIORITY } from "../../logs/entry.ts";
+import { peel } from "../../logs/format/envelopes.ts";
 import type { JournalEntry } from "../../logs/format/journal-entry.ts";
-import { guessedPriority, priorityOf, statedPriority } from "../../logs/format/levels.ts";
-import { parseRecord } from "../../logs/format/records.ts";
+import { signsOfPriority } from "../../logs/format/levels.ts";
+import { readLine } from "../../logs/format/reading.ts";
 import { Stamps } from "../../logs/format/stamps.ts";
 import { namesException } from "../../logs/format/traces.ts";
+import type { JournalFilter } from "../../logs/journal.ts";
 import { tidy } from "../evidence.ts";
 import { orElse, readText } from "../host-files.ts";
 import { areLogsClosed, entriesOf, type Sources } from "../sources.ts";
@@ -43,7 +46,6 @@ const STACK_FRAME = /^\s+(at |File "|\.\.\. \d+ more|\^+$|\S+\.go:\d)/;
 /** What Node and Go print around their frames. */
 const AROUND_FRAMES =
   /^(Emitted 'error' event|Node\.js v\d|}$|goroutine \d+ \[|[\w/-]+\.[\w./*()-]{1,200}\([^()]*\)$)/;
-const REQUEST = /"([A-Z]{3,8} \S+) HTTP\/[\d.]+" (\d{3})\b/;
 /** The fields in which a structured record keeps the cause, apart from its message. */
 const CAUSE_FIELD =
   /[ ,{]"?(?:err|error|errmsg|reason|cause|exception|message|path|file|addr|address|url)"? ?[:=] ?"((?:[^"\\]|\\.)+)"/g;
@@ -56,44 +58,36 @@ export const TROUBLE =
 
 type Reading = Pick<Said, "text" | "priority" | "isStated" | "status"> & { readonly timeMs?: number };
 
-function readLine(whole: string, stamps: Stamps, filed: number = PRIORITY.info): Reading {
-  const line = withoutColours(whole.slice(0, 4 * TEXT_CHARS)).trimEnd();
-  const record = parseRecord(line, stamps);
-  // Docker's envelope holds the line that the program printed.
-  if (record && line.startsWith('{"log":'))
-    return { ...readLine(record.message, stamps), timeMs: record.timeMs };
-  const stamp = record ? undefined : stamps.find(line);
+/** These also cover the levels and statuses that are written as a letter or a number. */
+const LEVEL_SIGNS = signsOfPriority(PRIORITY.warning, true);
+
+/** Whether a line is worth parsing, in a search for complaints. */
+export function mayComplain(line: string): boolean {
+  return TROUBLE.test(line) || LEVEL_SIGNS.some((sign) => `\n${line}\n`.search(sign) >= 0);
+}
+
+function readSaid(whole: string, stamps: Stamps, filed: number = PRIORITY.info): Reading {
+  const peeled = peel(withoutColours(whole.slice(0, LOG_LIMITS.lineBytes)).trimEnd(), stamps);
+  const { text, from, record, timeMs } = peeled;
+  const { priority, isStated, status, message } = readLine(peeled);
   const causes = record
-    ? [...line.matchAll(CAUSE_FIELD)].flatMap(([, value = ""]) =>
+    ? [...text.matchAll(CAUSE_FIELD)].flatMap(([, value = ""]) =>
         record.message.includes(value) ? [] : value.replaceAll('\\"', '"'),
       )
     : [];
-  const body = record
-    ? [record.message, ...causes].join(": ")
-    : stamp
-      ? line.slice(stamp.end).replace(/^[\]\s,:|]*(std(out|err) [FP] )?/, "")
-      : line;
-  const [, request, code] = REQUEST.exec(line) ?? [];
-  const status = record?.outcome ?? (code ? Number(code) : undefined);
-  const ofStatus =
-    status && (status >= 500 ? PRIORITY.error : status >= 400 ? PRIORITY.warning : PRIORITY.info);
-  const ofText =
-    record?.priority ??
-    (stamp?.level ? priorityOf(stamp.level) : (ofStatus ?? statedPriority(line, stamp?.end)));
-  const stated = filed === PRIORITY.info ? ofText : Math.min(filed, ofText ?? filed);
+  const head = message && status ? `"${message}" ${status}` : message;
+  const body = [head ?? (from > 0 ? text.slice(from).replace(/^[\]\s,:|]*/, "") : text), ...causes].join(
+    ": ",
+  );
+  const own = isStated || !namesException(body) ? priority : PRIORITY.error;
+  const isFiled = filed !== PRIORITY.info;
   return {
-    timeMs: record?.timeMs ?? stamp?.timeMs ?? (request ? requestTime(line) : undefined),
-    text: (request && !record ? `"${request}" ${status}` : body || line).slice(0, TEXT_CHARS),
-    priority: stated ?? (namesException(body) ? PRIORITY.error : guessedPriority(body)),
-    isStated: stated !== undefined,
+    timeMs,
+    text: (body || text).slice(0, TEXT_CHARS),
+    priority: isFiled ? Math.min(filed, isStated ? own : filed) : own,
+    isStated: isStated || isFiled,
     status,
   };
-}
-
-/** `[02/Jan/2027:13:04:05 +0100]` */
-function requestTime(line: string): number | undefined {
-  const [, day, time] = /\[(\d\d\/\w{3}\/\d{4})[: ]([\d:]{8}(?: [+-]\d{4})?)\]/.exec(line) ?? [];
-  return Date.parse(`${day?.replaceAll("/", " ")} ${time}`) || undefined;
 }
 
 /** The lines of a log file's end. `isWanted` spares the parsing of the rest. */
@@ -105,7 +99,7 @@ export function parseTail(
 ): Said[] {
   const stamps = new Stamps(undefined, writtenMs);
   const lines = text.trimEnd().split("\n");
-  const lastMs = readLine(lines.at(-1) ?? "", stamps).timeMs;
+  const lastMs = readSaid(lines.at(-1) ?? "", stamps).timeMs;
   // Many programs write UTC and do not say so.
   const zoneMs = -new Date(writtenMs).getTimezoneOffset() * MINUTE_MS;
   const shiftMs = lastMs !== undefined && Math.abs(writtenMs - lastMs - zoneMs) < MINUTE_MS ? zoneMs : 0;
@@ -116,7 +110,7 @@ export function parseTail(
   return lines.flatMap((line, index) => {
     if (line.trim() === "" || !isWanted(line)) return [];
     const linesAfter = lines.length - 1 - index;
-    const reading = readLine(line, stamps);
+    const reading = readSaid(line, stamps);
     const ownMs =
       reading.timeMs ??
       (lastMs === undefined && linesAfter < UNSTAMPED_LINES ? undefined : timeBefore(index));
@@ -145,7 +139,7 @@ export async function readLogFile(
     tail.text,
     path,
     Number(tail.stats.mtimeMs),
-    (line) => TROUBLE.test(line) || RELOADED.test(line) || line.includes(" # ") || lastLines.includes(line),
+    (line) => mayComplain(line) || RELOADED.test(line) || lastLines.includes(line),
   );
 }
 
@@ -158,7 +152,7 @@ export function fromJournal(
   return entries.flatMap((entry, index) => {
     const { timeMs, message, priority, source, fields } = entry;
     if (!isWanted(entry)) return [];
-    const reading = readLine(message, stamps, fields.CONTAINER_NAME ? PRIORITY.info : priority);
+    const reading = readSaid(message, stamps, fields.CONTAINER_NAME ? PRIORITY.info : priority);
     return {
       ...reading,
       timeMs,
@@ -168,19 +162,20 @@ export function fromJournal(
   });
 }
 
-async function readUnitJournal(
-  sources: Sources,
-  { name, owner, exit, invocationId }: Unit,
-  sinceMs?: number,
-): Promise<Said[]> {
+/** What a unit wrote to the journal, and what its manager wrote about it. */
+export function journalFilterOf({ name, owner }: Unit): JournalFilter {
   const uid = `_UID=${owner?.uid}`;
-  const filter = owner
+  return owner
     ? { matches: [`_SYSTEMD_USER_UNIT=${name}`, uid, "+", `USER_UNIT=${name}`, uid] }
     : { unit: name };
+}
+
+async function readUnitJournal(sources: Sources, unit: Unit, sinceMs?: number): Promise<Said[]> {
+  const { owner, exit, invocationId } = unit;
   // A process that fails before exec is often gone before journald can tell its unit.
   const neverRan = exit && "status" in exit && exit.status >= FIRST_SYSTEMD_STATUS && invocationId;
   const [ofUnit, ofLaunch] = await Promise.all([
-    entriesOf(sources, { ...filter, sinceMs, last: ENTRIES_READ }),
+    entriesOf(sources, { ...journalFilterOf(unit), sinceMs, last: ENTRIES_READ }),
     neverRan
       ? entriesOf(sources, {
           matches: [`${owner ? "USER_" : ""}INVOCATION_ID=${invocationId}`],
@@ -207,7 +202,7 @@ export async function readOutput(
   const lines = await readContainerLog(sources.host, found.container, ENTRIES_READ, sources.signal);
   return lines
     .map(({ timeMs, message }, index) => ({
-      ...readLine(message, stamps),
+      ...readSaid(message, stamps),
       timeMs,
       linesAfter: lines.length - 1 - index,
     }))

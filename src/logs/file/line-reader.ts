@@ -1,12 +1,20 @@
+import { LOG_LIMITS } from "../../core/limits/logs.ts";
 import { HOUR_MS } from "../../core/units.ts";
-import { type LogEntry, PRIORITY } from "../entry.ts";
+import type { Collector } from "../collector.ts";
+import { PRIORITY } from "../entry.ts";
+import { Joiner, type Peeled, peel } from "../format/envelopes.ts";
 import { messageSplitter } from "../format/header.ts";
-import type { Layout } from "../format/layout.ts";
-import { timeOfLine } from "../format/layout.ts";
-import { guessedPriority, priorityOf, statedPriority } from "../format/levels.ts";
-import { type FieldRecord, parseRecord, parseRequest } from "../format/records.ts";
-import { type Stamp, Stamps } from "../format/stamps.ts";
-import type { Sieve } from "../sieve.ts";
+import { headedText, type Layout } from "../format/layout.ts";
+import { type Reading, readLine } from "../format/reading.ts";
+import { surelyOpens } from "../format/sequels.ts";
+import { Stamps } from "../format/stamps.ts";
+import type { Question } from "../question.ts";
+import { type Describe, Sieve } from "../sieve.ts";
+
+/** A line that an engine cut. What is sought may straddle the cut. */
+const CUT_LINE = String.raw`[^n]","stream"|\\\\n","stream"| std... P `;
+/** An escape, other than that of the line's end. What is sought may be stored otherwise than it reads. */
+const ESCAPE = String.raw`\\(?!n")|#0[13]`;
 
 /** Passes over the entries of a block that show no sign of being wanted. Searching is far cheaper than reading them. */
 class Skimmer {
@@ -37,12 +45,19 @@ class Skimmer {
     return this.#entryStart(start, this.#nextSignAt);
   }
 
-  /** The start of the last line with a timestamp that begins between `earliest` and `position`, or else `earliest`. */
+  /** Where the entry at `position` begins at the latest, or else `earliest`. */
   #entryStart(earliest: number, position: number): number {
-    for (let within = position - 2; within > earliest; ) {
+    let sought: Peeled | undefined;
+    let laterMs: number | undefined;
+    for (let within = position - 1; within > earliest; ) {
       const start = this.#block.lastIndexOf("\n", within) + 1;
-      const line = this.#block.slice(start, this.#block.indexOf("\n", start));
-      if (start > earliest && /^\S/.test(line) && timeOfLine(line, this.#stamps) !== undefined) return start;
+      if (start <= earliest) break;
+      const line = peel(this.#block.slice(start, this.#block.indexOf("\n", start)), this.#stamps);
+      sought ??= line;
+      const isOfWriter = !sought.envelope || line.envelope?.writer === sought.envelope.writer;
+      const isLongBefore = (laterMs ?? 0) - (line.timeMs ?? Number.POSITIVE_INFINITY) > LOG_LIMITS.entryGapMs;
+      if (line.timeMs !== undefined && (isLongBefore || (isOfWriter && surelyOpens(line)))) return start;
+      if (isOfWriter && line.envelope) laterMs = line.timeMs;
       within = start - 2;
     }
     return earliest;
@@ -55,7 +70,18 @@ const MIDNIGHT_STEP_MS = 2 * HOUR_MS;
 const MOST_TITLE_LINES = 3;
 const UNREADABLE_STAMP = /^\[?\d[\d ./T-]{0,20}:[\d:.,]*\d/;
 
-/** Reads the lines of one file in order, and tells the sieve where entries begin. */
+function describer({ header, isHeaderStamped }: Layout): Describe {
+  const split = messageSplitter(header);
+  return (line) => {
+    const { text, from, envelope } = line;
+    const rest = headedText(line, isHeaderStamped);
+    if (!rest) return { source: envelope?.source, message: text.slice(from) || text };
+    const parts = split(rest);
+    return envelope?.source && !envelope.rest ? { ...parts, source: envelope.source } : parts;
+  };
+}
+
+/** Reads the lines of one file in order, and gives the collector the entries that a question asks for. */
 export class LineReader {
   lineCount = 0;
   /** Entries with no timestamp of their own, which get that of the entry before. Those passed over do not count. */
@@ -72,16 +98,24 @@ export class LineReader {
   readonly #layout: Layout;
   readonly #stamps: Stamps;
   readonly #sieve: Sieve;
-  readonly #split: ReturnType<typeof messageSplitter>;
+  readonly #joiner: Joiner;
   readonly #signs: readonly RegExp[];
 
-  constructor(layout: Layout, sieve: Sieve, daysBeforeWritten = 0) {
+  constructor(layout: Layout, question: Question, collector: Collector, daysBeforeWritten = 0) {
     this.#layout = layout;
-    this.#sieve = sieve;
-    this.#split = messageSplitter(layout.header);
-    this.#signs = layout.hasTimes && layout.form !== "clockOnly" ? sieve.signs(layout.hasRecords) : [];
+    this.#sieve = new Sieve(question, collector, describer(layout));
     this.#stamps = new Stamps(layout.form, layout.writtenMs);
     this.#stamps.daysBeforeWritten = daysBeforeWritten;
+    this.#joiner = new Joiner(this.#stamps, (line) => this.#readLine(line));
+    this.#signs = this.#signsFor(question);
+  }
+
+  #signsFor({ match }: Question): RegExp[] {
+    const { hasTimes, form, hasRecords, hasEnvelopes } = this.#layout;
+    const signs = hasTimes && form !== "clockOnly" ? this.#sieve.signs(hasRecords) : [];
+    if (signs.length === 0 || !hasEnvelopes) return signs;
+    if (match === undefined) return [...signs, new RegExp(CUT_LINE, "g")];
+    return hasRecords && /[$^]/.test(match) ? [] : [...signs, new RegExp(`${CUT_LINE}|${ESCAPE}`, "g")];
   }
 
   read(block: string): void {
@@ -89,77 +123,59 @@ export class LineReader {
     for (let start = 0; start < block.length; ) {
       const end = block.indexOf("\n", start);
       this.lineCount++;
-      if (end > start) this.#readLine(block.slice(start, end));
-      start = skimmer && !this.#sieve.isKeeping ? skimmer.resumeFrom(end + 1) : end + 1;
+      if (end > start) this.#joiner.add(this.#peel(block.slice(start, end)));
+      const maySkip = skimmer && !this.#sieve.isKeeping && !this.#joiner.isWaiting;
+      start = maySkip ? skimmer.resumeFrom(end + 1) : end + 1;
+      // What follows a skipped stretch belongs to no entry before it.
+      if (start > end + 1) this.#sieve.close();
     }
   }
 
-  #readLine(line: string): void {
-    const isIndented = line.charCodeAt(0) <= 0x20;
-    if (isIndented && (line.trim() === "" || this.#sieve.extend(line))) return;
-    const record = parseRecord(line, this.#stamps);
-    if (record) {
-      this.#open(line, record.timeMs, record.priority ?? statedPriority(record.message), record, 0);
-      return;
-    }
-    const stamp = this.#findStamp(line);
-    if (stamp) {
-      const request = parseRequest(line, stamp.end);
-      const priority = stamp.level
-        ? priorityOf(stamp.level)
-        : (request?.priority ?? statedPriority(line, stamp.end));
-      this.#open(line, stamp.timeMs, priority, request, stamp.end);
-    } else if (this.#isTitle(line)) {
-      this.titleLines++;
-    } else if (isIndented || !this.#sieve.extend(line)) {
-      const from = this.#layout.form ? (UNREADABLE_STAMP.exec(line)?.[0].length ?? 0) : 0;
-      this.#open(line, undefined, statedPriority(line, from), undefined, from);
-    }
+  /** Call after the last block. */
+  finish(): void {
+    this.#joiner.flush();
+    this.#sieve.close();
   }
 
-  #isTitle(line: string): boolean {
-    const isAtTop = this.lastMs === undefined && this.unstamped === 0 && this.titleLines < MOST_TITLE_LINES;
-    if (
-      !isAtTop ||
-      !(this.#layout.form || (this.#layout.hasRecords && this.#layout.hasTimes)) ||
-      /^\W?\d|^\{|\d:\d\d/.test(line)
-    )
-      return false;
-    return statedPriority(line) === undefined && guessedPriority(line) === PRIORITY.info;
-  }
-
-  #findStamp(line: string): Stamp | undefined {
-    const stamp = this.#stamps.find(line);
-    if (this.#layout.form !== "clockOnly" || !stamp || stamp.timeMs >= (this.lastMs ?? 0) - MIDNIGHT_STEP_MS)
-      return stamp;
+  #peel(stored: string): Peeled {
+    const line = peel(stored, this.#stamps);
+    if (this.#layout.form !== "clockOnly" || line.record || line.timeMs === undefined) return line;
+    if (line.timeMs >= (this.lastMs ?? 0) - MIDNIGHT_STEP_MS) return line;
     this.midnights++;
     this.#stamps.daysBeforeWritten--;
-    return this.#stamps.find(line);
+    return peel(stored, this.#stamps);
   }
 
-  #open(
-    line: string,
-    ownMs: number | undefined,
-    stated: number | undefined,
-    record: FieldRecord | undefined,
-    from: number,
-  ): void {
-    const isStamped = ownMs !== undefined;
-    if (!isStamped && this.isMidway && this.lastMs === undefined) return;
-    if (!isStamped) this.unstamped++;
-    if (stated === undefined) this.guessed++;
-    const timeMs = ownMs ?? this.lastMs;
+  #readLine(line: Peeled): void {
+    const { text, timeMs } = line;
+    if (!(text.charCodeAt(0) > 0x20) && text.trim() === "") return;
+    if (this.#sieve.extend(line)) return;
+    if (timeMs !== undefined) {
+      this.#open(line, readLine(line));
+      return;
+    }
+    if (this.isMidway && this.lastMs === undefined) return;
+    const from = this.#layout.form && !line.record ? (UNREADABLE_STAMP.exec(text)?.[0].length ?? 0) : 0;
+    const reading = readLine({ ...line, from });
+    if (this.#isTitle(line, reading)) {
+      this.titleLines++;
+      return;
+    }
+    this.unstamped++;
+    this.#open({ ...line, from }, reading);
+  }
 
-    this.lastMs = timeMs;
-    const priority = stated ?? guessedPriority(record?.message ?? line.slice(from));
-    const describe = (): LogEntry => {
-      if (record)
-        return { timeMs, priority, source: record.source, message: record.message, outcome: record.outcome };
-      const hasHeader = from > 0 === (this.#layout.form !== undefined) && from < line.length;
-      if (!hasHeader) return { timeMs, priority, message: line.slice(from) || line };
-      const { source, message, print } = this.#split(line.slice(from));
-      return { timeMs, priority, source, message, print };
-    };
-    this.#sieve.open({ line, timeMs, priority, isStamped, describe });
+  #isTitle({ text, record, envelope }: Peeled, { isStated, priority }: Reading): boolean {
+    const isAtTop = this.lastMs === undefined && this.unstamped === 0 && this.titleLines < MOST_TITLE_LINES;
+    if (!isAtTop || !(this.#layout.form || (this.#layout.hasRecords && this.#layout.hasTimes))) return false;
+    return (
+      !record && !envelope && !/^\W?\d|^\{|\d:\d\d/.test(text) && !isStated && priority === PRIORITY.info
+    );
+  }
+
+  #open(line: Peeled, reading: Reading): void {
+    if (!reading.isStated) this.guessed++;
+    this.lastMs = line.timeMs ?? this.lastMs;
+    this.#sieve.open(line, reading, this.lastMs);
   }
 }

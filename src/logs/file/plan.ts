@@ -4,7 +4,8 @@ import type { TimeWindow } from "../../core/moment.ts";
 import { oneLine } from "../../core/text.ts";
 import type { Pace } from "../../core/turns.ts";
 import { DAY_MS, HOUR_MS, KIB, MINUTE_MS } from "../../core/units.ts";
-import { type Layout, learnLayout, timeOfLine } from "../format/layout.ts";
+import { peel } from "../format/envelopes.ts";
+import { type Layout, learnLayout } from "../format/layout.ts";
 import { Stamps } from "../format/stamps.ts";
 import type { ByteRange, LogFile } from "./bytes.ts";
 import { linesAt, samplePieces } from "./bytes.ts";
@@ -17,7 +18,7 @@ const STAMPS_PER_PROBE = 7;
 function timeAround(lines: readonly string[], stamps: Stamps): number | undefined {
   const times: number[] = [];
   for (const line of lines) {
-    const timeMs = timeOfLine(line, stamps);
+    const timeMs = peel(line, stamps).timeMs;
     if (timeMs !== undefined && times.push(timeMs) === STAMPS_PER_PROBE) break;
   }
   return times.sort((a, b) => a - b)[times.length >> 1];

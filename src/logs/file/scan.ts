@@ -7,7 +7,6 @@ import { cleanBlock, lineBlocks } from "../blocks.ts";
 import { createCollector } from "../collector.ts";
 import { PRIORITY } from "../entry.ts";
 import type { Answer, Question } from "../question.ts";
-import { Sieve } from "../sieve.ts";
 import { chunksOf } from "./bytes.ts";
 import { isDamage } from "./compression.ts";
 import { LineReader } from "./line-reader.ts";
@@ -73,7 +72,7 @@ async function daysSpanned(
 ): Promise<number> {
   if (stretch.layout.form !== "clockOnly") return 0;
   const nothing = { ...question, priority: -1 };
-  const reader = new LineReader(stretch.layout, new Sieve(nothing, createCollector(nothing, pace)));
+  const reader = new LineReader(stretch.layout, nothing, createCollector(nothing, pace));
   await readStretch(stretch, reader, reading);
   reading.note("its times have no dates, so days were counted back from the file's last change.");
   return reader.midnights;
@@ -101,13 +100,15 @@ export async function scanFiles(
         return collector.tidy() ?? pace();
       },
     };
-    const sieve = new Sieve(
-      layout.hasTimes ? question : { ...question, sinceMs: undefined, untilMs: undefined },
+    const asked = layout.hasTimes ? question : { ...question, sinceMs: undefined, untilMs: undefined };
+    const reader = new LineReader(
+      layout,
+      asked,
       collector,
+      await daysSpanned(stretch, question, reading, pace),
     );
-    const reader = new LineReader(layout, sieve, await daysSpanned(stretch, question, reading, pace));
     await readStretch(stretch, reader, reading);
-    sieve.close();
+    reader.finish();
 
     if (stretch.range.end === file.size) newestMs = reader.lastMs ?? newestMs;
     if (reader.titleLines > 0 && !hasWindow)

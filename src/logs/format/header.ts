@@ -28,7 +28,8 @@ function nextField(line: string, from: number): Field | undefined {
   const text = bracketed ?? word ?? other ?? "";
   const end = from + whole.length;
   const name = bracketed?.replace(/\W/g, "") ?? word;
-  if (name && name.length > 1 && priorityOf(name) !== undefined) return { kind: "level", text, end };
+  if (name && name.length > 2 && name !== "fail" && priorityOf(name) !== undefined)
+    return { kind: "level", text, end };
 
   if (whole.endsWith(":") || /^-+$/.test(text)) return { kind: "ending", text, end };
   if (bracketed) return { kind: "bracket", text, end };

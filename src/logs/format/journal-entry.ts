@@ -7,11 +7,18 @@ export interface JournalEntry extends LogEntry {
   /** The unit that wrote it or, in systemd's own messages, that it is about. */
   readonly unit?: string;
   readonly pid?: number;
+  /** The container that printed it. */
+  readonly container?: string;
+  /** The engine cut a long line here, and the next entry has more of it. */
+  readonly isPartial?: boolean;
   readonly fields: Readonly<Record<string, string | undefined>>;
 }
 
 /** The fields that an entry is made from, besides the time, which journalctl always gives. */
-export const ENTRY_FIELDS = "MESSAGE PRIORITY SYSLOG_IDENTIFIER _COMM _PID UNIT _SYSTEMD_UNIT".split(" ");
+export const ENTRY_FIELDS =
+  "MESSAGE PRIORITY SYSLOG_IDENTIFIER _COMM _PID UNIT _SYSTEMD_UNIT CONTAINER_NAME CONTAINER_PARTIAL_MESSAGE".split(
+    " ",
+  );
 
 function isBytes(value: unknown): value is number[] {
   return Array.isArray(value) && value.every((item) => typeof item === "number");
@@ -31,6 +38,8 @@ export function journalEntry(
 ): JournalEntry {
   const text = (name: string): string | undefined => fieldText(fields[name]);
   const priority = text("PRIORITY") ?? "";
+  const isPartial = text("CONTAINER_PARTIAL_MESSAGE") === "true";
+  const message = withoutColours((text("MESSAGE") ?? "(no text)").slice(0, LOG_LIMITS.lineBytes));
   return {
     timeMs: Math.floor(Number(text("__REALTIME_TIMESTAMP")) / 1000) || 0,
     priority: /^[0-7]$/.test(priority) ? Number(priority) : PRIORITY.info,
@@ -38,7 +47,9 @@ export function journalEntry(
     unit: text("UNIT") ?? text("_SYSTEMD_UNIT"),
     pid: Number(text("_PID")) || undefined,
     fields: Object.fromEntries(extra.map((name) => [name, text(name)])),
-    message: withoutColours((text("MESSAGE") ?? "").slice(0, LOG_LIMITS.lineBytes)).trimEnd(),
+    container: text("CONTAINER_NAME"),
+    isPartial,
+    message: isPartial ? message : message.trimEnd(),
   };
 }
 

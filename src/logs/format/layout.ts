@@ -1,8 +1,9 @@
 import type { Pace } from "../../core/turns.ts";
+import { type Peeled, peel, withoutName } from "./envelopes.ts";
 import { type HeaderStep, learnHeader } from "./header.ts";
-import { parseRecord } from "./records.ts";
+import { fieldsOf } from "./records.ts";
 import { FORM_NAMES, type FormName, orderOf } from "./stamp-forms.ts";
-import { Stamps, stampPattern } from "./stamps.ts";
+import { Stamps } from "./stamps.ts";
 import { isTraceLine } from "./traces.ts";
 
 interface FormChoice {
@@ -20,25 +21,29 @@ interface Fit {
   readonly hourAt: number;
 }
 
-/** Before a date, such words show that it is part of a sentence. */
-const SENTENCE = /(?:^| )(?:at|on|since|until|from|to|is|of|was) /;
-
 /** A stamp whose hour is within this many columns is the line's first: another would not fit before it. */
 const FIRST_STAMP_COLUMNS = 16;
 
-function fitOf(form: FormName, lines: readonly string[]): Fit {
-  const pattern = stampPattern(form, "header");
-  const heads = lines.flatMap((line) => pattern.exec(line)?.[0] ?? []).filter((head) => !SENTENCE.test(head));
-  const hourAt = Math.min(...heads.map((head) => head.replace(/\d\d?:\d\d?:\d.*/, "").length));
-  return { form, hits: heads.length, hourAt };
+/** Where entries have many lines, few lines have a time. It must then have next to nothing before it. */
+const SHORT_HEAD = /^(?:\S+ +){0,4}\S*$/;
+
+function fitOf(form: FormName, lines: readonly string[], isSparse: boolean): Fit {
+  const stamps = new Stamps(form, Date.now());
+  const heads = lines.flatMap((line) => {
+    const stamp = stamps.inUsualForm(line);
+    return stamp ? line.slice(0, stamp.end).replace(/^(.*\D|)\d\d?:\d\d?:\d.*/, "$1") : [];
+  });
+  const fitting = isSparse ? heads.filter((head) => SHORT_HEAD.test(head)) : heads;
+  return { form, hits: fitting.length, hourAt: Math.min(...fitting.map((head) => head.length)) };
 }
 
-/** The forms that at least half the lines have, the best first. */
-async function rankForms(lines: readonly string[], pace: Pace): Promise<Fit[]> {
+/** The forms that enough of the lines have, the best first. */
+async function rankForms(lines: readonly string[], isSparse: boolean, pace: Pace): Promise<Fit[]> {
   const fits: Fit[] = [];
+  const enough = isSparse ? Math.max(2, lines.length / 50) : Math.max(1, lines.length / 2);
   for (const form of FORM_NAMES) {
-    const fit = fitOf(form, lines);
-    if (fit.hits > 0 && fit.hits * 2 >= lines.length) fits.push(fit);
+    const fit = fitOf(form, lines, isSparse);
+    if (fit.hits >= enough && !(isSparse && form === "clockOnly")) fits.push(fit);
     const isUnbeatable = fit.hits === lines.length && fit.hourAt < FIRST_STAMP_COLUMNS && !orderOf(form);
     if (isUnbeatable) break;
     await pace();
@@ -48,7 +53,9 @@ async function rankForms(lines: readonly string[], pace: Pace): Promise<Fit[]> {
 
 /** Where day and month could be swapped, picks the order that puts the last entry nearest to the file's last change. */
 async function chooseForm(lines: readonly string[], writtenMs: number, pace: Pace): Promise<FormChoice> {
-  const fits = await rankForms(lines, pace);
+  if (lines.length === 0) return {};
+  const dense = await rankForms(spread(lines, STAMP_SAMPLES), false, pace);
+  const fits = dense.length > 0 ? dense : await rankForms(lines, true, pace);
   const [best] = fits;
   if (!best || !orderOf(best.form)) return { form: best?.form };
   const distanceOf = (form: FormName): number => {
@@ -67,6 +74,9 @@ export interface Layout extends FormChoice {
   readonly hasTimes: boolean;
   /** Some lines are JSON or logfmt. */
   readonly hasRecords: boolean;
+  readonly hasEnvelopes: boolean;
+  /** The header follows a timestamp. Otherwise it begins the line. */
+  readonly isHeaderStamped: boolean;
   readonly header: readonly HeaderStep[];
 }
 
@@ -83,30 +93,34 @@ function spread<Item>(items: readonly Item[], most: number): readonly Item[] {
   return Array.from({ length: most }, (_, index) => items[Math.floor((index * items.length) / most)] as Item);
 }
 
-/** The time of a line, if it has one. */
-export function timeOfLine(line: string, stamps: Stamps): number | undefined {
-  return (parseRecord(line, stamps) ?? stamps.find(line))?.timeMs;
+/** The part of a line in which its log's header may be found, if it is a line of the usual kind. */
+export function headedText({ text, from, envelope }: Peeled, isHeaderStamped: boolean): string | undefined {
+  if (envelope?.rest !== undefined) return isHeaderStamped ? envelope.rest : undefined;
+  return from > 0 === isHeaderStamped ? text.slice(from) : undefined;
 }
 
 /** Works out a file's layout from lines taken all over it. */
 export async function learnLayout(sample: readonly string[], writtenMs: number, pace: Pace): Promise<Layout> {
   const written = spread(sample, FILTERED_SAMPLES).filter((line) => line.trim() !== "" && !isTraceLine(line));
   const openings = written.filter((line) => !INNER_LINE.test(line));
-  const lines = spread(openings.length > 0 ? openings : written, HEADER_SAMPLES);
-  const plain = new Stamps(undefined, writtenMs);
-  const texts = lines.filter((line) => !line.startsWith('{"') && !parseRecord(line, plain));
-  const choice = await chooseForm(spread(texts, STAMP_SAMPLES), writtenMs, pace);
+  const stored = spread(openings.length > 0 ? openings : written, HEADER_SAMPLES);
+  const texts = stored.map(withoutName).filter((line) => !line.startsWith('{"') && !fieldsOf(line));
+  const choice = await chooseForm(texts, writtenMs, pace);
   const stamps = new Stamps(choice.form, writtenMs);
-  const rests = texts.flatMap((line) => {
-    const end = choice.form ? stamps.find(line)?.end : 0;
-    return end === undefined ? [] : line.slice(end, end + HEADER_CHARS);
-  });
+  const lines = stored.map((line) => peel(line, stamps));
+  const printed = lines.filter(({ record, text }) => !record && !isTraceLine(text));
+  const stamped = printed.filter((line) => headedText(line, true) !== undefined);
+  const hasEnvelopes = lines.some(({ envelope }) => envelope);
+  const isHeaderStamped = hasEnvelopes ? stamped.length * 2 >= printed.length : choice.form !== undefined;
+  const rests = printed.flatMap((line) => headedText(line, isHeaderStamped)?.slice(0, HEADER_CHARS) ?? []);
   await pace();
   return {
     ...choice,
     writtenMs,
-    hasTimes: lines.some((line) => timeOfLine(line, stamps) !== undefined),
-    hasRecords: texts.length < lines.length,
-    header: learnHeader(rests, choice.form !== undefined),
+    hasTimes: lines.some(({ timeMs }) => timeMs !== undefined),
+    hasRecords: texts.length < stored.length || lines.some(({ record }) => record),
+    hasEnvelopes,
+    isHeaderStamped,
+    header: learnHeader(rests, isHeaderStamped),
   };
 }

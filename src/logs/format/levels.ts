@@ -1,17 +1,17 @@
 import { UserError } from "../../core/errors.ts";
 import { shortLine } from "../../core/text.ts";
-import { type LogEntry, PRIORITY } from "../entry.ts";
-import { namesException } from "./traces.ts";
+import { PRIORITY } from "../entry.ts";
+import { statusSign } from "./requests.ts";
 
 const NAMES_BY_PRIORITY = [
   "emerg emergency",
   "alert",
-  "crit critical fatal panic ftl crt",
-  "error err severe eror erro",
+  "crit critical fatal panic ftl crt fata pani dpanic",
+  "error err severe eror erro fail",
   "warning warn wrn",
-  "notice",
+  "notice noti",
   "info information informational inf note log system config statement detail hint context",
-  "debug trace dbg debu trc verbose fine finer finest",
+  "debug trace dbg debu dbug trc trce trac vrb verbose fine finer finest",
 ].map((names) => names.split(" "));
 
 const PRIORITIES = new Map(
@@ -20,34 +20,45 @@ const PRIORITIES = new Map(
 
 /** The letters of glog, logcat and MongoDB, and the marks of Redis. */
 const LETTERS = new Map(
-  Object.entries({ f: 2, e: 3, w: 4, i: 6, d: 7, v: 7, "#": 4, "*": 5, "-": 6, ".": 7 }),
+  Object.entries({ f: 2, e: 3, ee: 3, w: 4, ww: 4, i: 6, ii: 6, d: 7, v: 7, "#": 4, "*": 5, "-": 6, ".": 7 }),
 );
 
 /** Also ordinary words, or the names of components. */
-const VAGUE = new Set(["log", "system", "config", "note", "statement", "detail", "hint", "context"]);
+const VAGUE = new Set(["log", "system", "config", "note", "statement", "detail", "hint", "context", "fail"]);
 const PLAIN = [...PRIORITIES.keys()].filter((name) => !VAGUE.has(name));
 const upper = (name: string): string => name.toUpperCase();
 const capitalised = (name: string): string => upper(name.charAt(0)) + name.slice(1);
 const ANY_CASE = PLAIN.flatMap((name) => [name, capitalised(name)]).join("|");
 
+export const FACILITY = String.raw`(?:kern|user|daemon|auth|authpriv|cron|mail|syslog|ftp|lpr|news|local\d)`;
+
 const HEADER_CHARS = 120;
-/** A level anywhere in a header: in capitals, set apart by brackets or a name, or between colons. */
+const CAPITALS = PLAIN.map(upper).join("|");
+/** A level anywhere in a header. The first one counts. */
 const STATED = new RegExp(
   [
-    String.raw`(?<![\w/.-])(${PLAIN.map(upper).join("|")}|(?:LOG|STATEMENT|DETAIL|HINT|CONTEXT)(?=:  ))\d?(?![\w/=.-])`,
+    // In capitals, but not within a sentence.
+    String.raw`(?<![\w/.-])(?<!(?:^|[:\]] |[a-z] )[A-Za-z]{2,20} [a-z]{2,20} )(${CAPITALS}|(?:LOG|STATEMENT|DETAIL|HINT|CONTEXT)(?=:  ))\d?(?![\w/=.-])`,
+    // Set apart by brackets, bars or a name.
     String.raw`(?:[[<|] ?(?:\w{0,30}:)?|\b(?:level|lvl|severity)="?)(${ANY_CASE}|Note|System)\d? *(?:[\]>|"]|(?<= )\w+=|$)`,
-    // BusyBox and rsyslog can name the facility and the level.
-    String.raw` (?:kern|user|daemon|auth|authpriv|cron|mail|syslog|local\d)\.(${ANY_CASE}) `,
-    String.raw`(?:\]:? |\w: )(${ANY_CASE}):`,
+    // After a syslog facility, or a channel of Monolog's.
+    String.raw`[ (<[]${FACILITY}\.(${ANY_CASE})[ )>\]]`,
+    String.raw`\w\.(${CAPITALS}): `,
+    String.raw`(?:\]:? |[\w)>]: |\bPHP )(${ANY_CASE})(?: error)?:`,
+    // A letter: Gitea's `[E]`, Tornado's `[E 2601`, Xorg's `(EE)`.
+    String.raw`(?<!\S)[[<|]([FEWID])(?:[\]>|](?!\S)| \d{6} )`,
+    String.raw`(?<!\S)\((EE|WW|II)\) `,
   ].join("|"),
 );
+/** A letter right after the timestamp, as MongoDB and Telegraf have it, or a word of .NET's. */
+const TERSE = / ([FEWID])(?:\d? +(?=[A-Z_-]{1,12} +(?:\d+ +)?\[)|! )| ?(fail): (?=\S+\[\d+\])/y;
 /** A level right after the timestamp. In lower case it must not be the first word of a sentence. */
 const LEADING = new RegExp(
-  String.raw`[\s,;:|[\]-]*(${ANY_CASE}|${PLAIN.map(upper).join("|")})(?:[:,\]|\t]| (?:(?<=[A-Z] )|(?![a-z]+ )))`,
+  String.raw`[\s,;:|[\]-]*(${ANY_CASE}|${CAPITALS})(?:[:,\]|\t]| (?:(?<=[A-Z] )|(?![a-z]+ )))`,
   "y",
 );
 
-const GRAVE = /\b(?:fatal|panic|out of memory|segfault|oops|core dumped)\b(?!=)/i;
+const GRAVE = /\b(?:fatal|panic(?:ked)?|out of memory|segfault|oops|core dumped)\b(?!=)/i;
 const FAULTY =
   /(?<!\b(?:0|no|without) )\b(?:errors?|fail(?:ed|ure|ing|s)?|exception|traceback|oom-kill(?:er)?)\b(?![=:] ?0\b|[./_-]\w|=remount)/i;
 const DOUBTFUL = /\b(?:warn(?:ing)?|denied|refused|timed out|unable to|cannot|could not)\b/i;
@@ -55,7 +66,8 @@ const DOUBTFUL = /\b(?:warn(?:ing)?|denied|refused|timed out|unable to|cannot|co
 const ALARMING = /fa[it]|err|warn|panic|out\b|segf|oo[mp]|dumped|except|traceb|denied|refused|unable|not\b/i;
 
 /** The priority of a level's name or letter. */
-export function priorityOf(level: string): number | undefined {
+export function priorityOf(level: string | undefined): number | undefined {
+  if (level === undefined) return undefined;
   const name = level.toLowerCase();
   return PRIORITIES.get(name) ?? LETTERS.get(name);
 }
@@ -67,8 +79,9 @@ export function statedPriority(line: string, from = 0): number | undefined {
     if (code) return Number(code) % 8;
   }
   LEADING.lastIndex = from;
-  const match = LEADING.exec(line) ?? STATED.exec(line.slice(0, from + HEADER_CHARS));
-  return match ? priorityOf(match[1] ?? match[2] ?? match[3] ?? match[4] ?? "") : undefined;
+  TERSE.lastIndex = from;
+  const match = LEADING.exec(line) ?? TERSE.exec(line) ?? STATED.exec(line.slice(0, from + HEADER_CHARS));
+  return match ? priorityOf(match[1] ?? match.findLast(Boolean)) : undefined;
 }
 
 /** For logs that name no levels, as syslog's files do not. */
@@ -92,40 +105,33 @@ export function parseLevel(text: string): number {
   );
 }
 
-/** The journal files all that a service prints under `info`, so there the text's own level counts. */
-export function priorityOfEntry({ priority, message }: LogEntry): number {
-  if (priority !== PRIORITY.info) return priority;
-  const isCrash =
-    /^(?:Traceback \(most recent|Exception in thread )/.test(message) || namesException(message);
-  return isCrash ? PRIORITY.error : Math.min(priority, statedPriority(message) ?? priority);
-}
-
 // With common beginnings joined, these are found faster than as a plain list. V8 tries four characters at
 // once if no choice is shorter, so the short ones are padded; a line end always follows.
 const ERROR_WORDS =
-  "e(?:r[ro].|mer|xce)|se(?:ve|gf)|aler|cr(?:it|t.)|f(?:ata|tl.|ail)|pani|traceb|o(?:om.|ops|ut of)|dumped";
+  "e(?:r[ro].|mer|xce)|se(?:ve|gf)|aler|cr(?:it|t.)|f(?:ata|tl.|ail)|pani|traceb|o(?:om.|ops|ut of)|dumped|throwa|interr|exit|unhan";
 const WARNING_WORDS = "w(?:arn|rn.)|deni|refus|timed o|unab|cann|could n";
 
-/** A syslog priority or the letter of glog, at the start of a line; the letter of logcat, or the mark of Redis. */
-const MARKS = String.raw`\n[ ["(]{0,3}[<EWF]\d| [EWF#][ /]`;
+/** A syslog priority or a level's letter, and the mark of Redis. */
+const MARKS = String.raw`[\n ["(<|][<EWF]\d|[ [<|][EWF#][ /!\]>|]|\((?:EE|WW)\)`;
 
-/** A level or a status that a field of JSON or logfmt gives as a number or a letter. */
-const TERSE_FIELD = String.raw`(?:vel|lvl|ity|ame|tus|[\s"]s|@l)"?\s*[:=]\s*"?(?:0?[0-4]\b|[4-9]\d|[ewf]\b|#)`;
+/** A level that a field gives as a letter, or as a number other than pino's 30 for information. */
+const TERSE_FIELD = String.raw`(?:vel|lvl|lev|ity|ame|ext|lno|ber|lue|[\s"@][sl])\\*"?\s*[:=]\s*\\*"?(?:(?!30\b)\d|[ewf]{1,2}\b|#)`;
+/** On Python's scale, 30 is a warning. */
+const PYTHON_FIELD = "levelno|lineno|funcName|pathname";
 
-/** Where the sample had no such lines, the few that there may be are all read. */
-const RECORD_START = String.raw`\n\{.|\n[a-z_@.]{1,16}=`;
+/** Where the sample had no records, the few that there may be are all read. */
+const RECORD_START = String.raw`[\n ]\{.|\n[a-z_@.]{1,16}[=:]|[|:FP] [a-z_@.]{1,16}=`;
 
 /**
  * Patterns of which one occurs in every line of this priority or worse, or none if any line may have it.
- * They must cover every way to a priority in levels.ts and records.ts.
+ * They must cover every way to a priority in levels.ts, requests.ts and records.ts.
  */
 export function signsOfPriority(priority: number, hasRecords: boolean): RegExp[] {
   if (priority > PRIORITY.warning) return [];
   const isWarning = priority === PRIORITY.warning;
-  const httpStatus = String.raw`" [${isWarning ? 4 : 5}-9]\d\d `;
   return [
     new RegExp(isWarning ? `${ERROR_WORDS}|${WARNING_WORDS}` : ERROR_WORDS, "gis"),
-    new RegExp(`${httpStatus}|${MARKS}${hasRecords ? "" : `|${RECORD_START}`}`, "g"),
-    ...(hasRecords ? [new RegExp(TERSE_FIELD, "gi")] : []),
+    new RegExp(`${statusSign(isWarning ? 4 : 5)}|${MARKS}${hasRecords ? "" : `|${RECORD_START}`}`, "g"),
+    ...(hasRecords ? [new RegExp(isWarning ? `${TERSE_FIELD}|${PYTHON_FIELD}` : TERSE_FIELD, "gi")] : []),
   ];
 }

@@ -18,9 +18,29 @@ const PADDED_DAY = String.raw`(?<day>[12]\d|3[01]|0[1-9])`;
 export const MONTH_NAMES = "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec";
 /** Oracle writes them in capitals. */
 const MONTH_NAME = `(?<month>${MONTH_NAMES}|${MONTH_NAMES.toUpperCase()})[a-z]{0,6}`;
+/** How each month's name begins in the languages in which `date` and journalctl may write it. */
+export const LOCAL_MONTHS = [
+  "jan ene gen sty янв",
+  "feb fév fev lut фев",
+  "mar mär mrz mrt maa мар",
+  "apr avr abr kwi апр",
+  "may mai mag mei maj мая май",
+  "jun juin giu cze июн",
+  "jul juil lug lip июл",
+  "aug aoû ago sie авг",
+  "sep set wrz сен",
+  "oct okt ott out paź окт",
+  "nov lis ноя",
+  "dec déc dez des dic gru дек",
+].map((names) => names.split(" "));
+const LOCAL_MONTH = String.raw`(?<month>[A-Za-zà-žА-я]{3,10})\.?`;
 export const WEEKDAY = "(?:Sun|Mon|Tue|Wed|Thu|Fri|Sat)[a-z]{0,6},? ";
 const FRACTION = String.raw`(?:[.,:](?<fraction>\d{1,9}))?`;
-const ZONE = String.raw`(?: ?(?<zone>${ZONE_PATTERN})(?![\w.-]))?`;
+const PLACE = String.raw`(?:A(?:frica|merica|ntarctica|sia|tlantic|ustralia)|Europe|Indian|Pacific|Etc|US|Canada)/[\w/+-]{2,40}`;
+const ZONE = String.raw`(?:(?: \(?)?(?<zone>${PLACE}|(?:UTC|GMT)[+-]\d(?!:)|${ZONE_PATTERN})(?![\w.-])\)?)?`;
+/** Monit puts the zone first, and some put it last, after the year. */
+const OTHER_ZONE = `(?<otherZone>${ZONE_PATTERN})`;
+const OTHER_YEAR = String.raw`(?<otherYear>(?:19|20)\d\d)`;
 const HOUR = String.raw`(?<hour>[01]\d|2[0-3]|\d)`;
 const clock = (colon: string): string =>
   String.raw`${HOUR}${colon}(?<minute>[0-5]?\d)(?:${colon}(?<second>[0-6]?\d)${FRACTION})?(?!\d)(?: ?(?<half>[AP])M\b)?${ZONE}`;
@@ -32,10 +52,13 @@ const THEN = String.raw`(?:[T_:;|\t-]|,? {1,2}|,| - )`;
 /** Of two forms that read as many lines at the same place, the earlier wins. */
 export const STAMP_FORMS = {
   iso: { pattern: `${YEAR}[-/.]${MONTH}[-/.]${DAY}${THEN}${clock("[:.]")}` },
-  redis: { pattern: `${DAY} ${MONTH_NAME} ${YEAR} ${CLOCK} (?<level>[.*#-])(?= )` },
+  redis: { pattern: `(?:\\d+:[A-Z] )?${DAY} ${MONTH_NAME} ${YEAR} ${CLOCK} (?<level>[.*#-])(?= )` },
   access: { pattern: `(?:${WEEKDAY})?${DAY}[ /-]${MONTH_NAME}[ /-]${YEAR}${THEN}${CLOCK}` },
-  ctime: { pattern: `${WEEKDAY}${MONTH_NAME} {1,2}${DAY} ${CLOCK} ${YEAR}` },
-  syslog: { pattern: `(?:${WEEKDAY})?${MONTH_NAME}[ -]{1,2}${DAY},?(?: ${YEAR},?)? {1,2}${CLOCK}` },
+  ctime: { pattern: `${WEEKDAY}${MONTH_NAME} {1,2}${DAY} ${CLOCK} ${YEAR}(?: ${OTHER_ZONE}\\b)?` },
+  yearFirst: { pattern: `${YEAR}[ /-]${MONTH_NAME}[ /-]{1,2}${DAY}${THEN}${CLOCK}` },
+  syslog: {
+    pattern: String.raw`(?:${OTHER_ZONE} )?(?:${WEEKDAY})?${MONTH_NAME}[ -]{1,2}${DAY},?(?: ${YEAR},?)? {1,2}${CLOCK}(?: ${OTHER_YEAR}(?![\w.-]))?`,
+  },
   glog: { pattern: `(?<level>[IWEF])${YEAR}?${PADDED_MONTH}${PADDED_DAY} ${CLOCK}`, onlyAtStart: true },
   packedDate: { pattern: `${YEAR}${PADDED_MONTH}${PADDED_DAY}${THEN}${CLOCK}` },
   packed: { pattern: `${YEAR}${PADDED_MONTH}${PADDED_DAY}[T _-]?${PACKED_CLOCK}`, onlyAtStart: true },
@@ -58,6 +81,9 @@ export const STAMP_FORMS = {
     pattern: String.raw`(?:(?:node=\S+ )?type=\w+ msg=audit\()?(?<epoch>[12]\d{9}(?:\d{3}){0,3}(?:\.\d{1,9})?)(?!\d)`,
     onlyAtStart: true,
   },
+  tai64: { pattern: String.raw`@40000000(?<tai>[\da-f]{16})`, onlyAtStart: true },
+  localSyslog: { pattern: `${LOCAL_MONTH} {1,2}${DAY},?(?: ${YEAR})? ${CLOCK}`, onlyAtStart: true },
+  localAccess: { pattern: String.raw`${DAY}\.?[ /-]${LOCAL_MONTH}[ /-]${YEAR}${THEN}${CLOCK}` },
   clockOnly: { pattern: String.raw`(?=\d\d?:\d\d:\d\d(?!:\w\w\b))${CLOCK}`, onlyAtStart: true },
 } as const satisfies Record<string, StampForm>;
 

@@ -1,6 +1,13 @@
-import { MONTHS, zoneOffsetMs } from "../../core/moment.ts";
-import { DAY_MS, HOUR_MS, SECOND_MS } from "../../core/units.ts";
-import { FORM_NAMES, type FormName, orderOf, STAMP_FORMS, type StampForm } from "./stamp-forms.ts";
+import { zoneOffsetMs } from "../../core/moment.ts";
+import { DAY_MS, SECOND_MS } from "../../core/units.ts";
+import {
+  FORM_NAMES,
+  type FormName,
+  LOCAL_MONTHS,
+  orderOf,
+  STAMP_FORMS,
+  type StampForm,
+} from "./stamp-forms.ts";
 
 export interface Stamp {
   readonly timeMs: number;
@@ -11,7 +18,8 @@ export interface Stamp {
 }
 
 const NAMED_GROUP = /\(\?<(\w+)>/g;
-const PART_NAMES = "year month day hour minute second fraction half zone epoch level".split(" ");
+const PART_NAMES =
+  "head year otherYear month day hour minute second fraction half zone otherZone epoch tai level".split(" ");
 
 type Parts = Partial<Record<string, string>>;
 
@@ -23,14 +31,22 @@ interface Compiled {
 
 /** A syslog priority, a bracket or a quote may come first. */
 const LINE_START = String.raw`^(?:<\d{1,4}>(?:1 )?)?[ ["(]{0,3}`;
-const IN_HEADER = String.raw`^.{0,120}?(?<![\dA-Za-z]|\d[-/]|\w\.)`;
+const IN_HEADER = String.raw`^(?<head>.{0,120}?)(?<![\dA-Za-z]|\d[-/]|\w\.)`;
+/** Before a date, these show that it is part of a sentence, a query or an exception's message. */
+const SENTENCE =
+  /(?:^| )(?:at|on|since|until|from|to|is|of|was) |[ (=]'$|=\($|^\s+[A-Za-z"]|^Caused by|(?:Exception|[a-z]Error): /;
+/** An access log's time comes after the client's address. */
+const CLIENT_FIRST = /^\S+ (?:\S+ ){2,3}\[\d\d\//;
+/** TAI64 labels, as daemontools and runit write them, are ten seconds ahead of Unix time. */
+const TAI_AHEAD_S = 10;
 
 const UNAMBIGUOUS_FORMS = FORM_NAMES.filter((name) => !orderOf(name) && name !== "clockOnly");
 
 /** Clocks and zones differ, so a stamp this far past the file's last change is still of the same year. */
 const AHEAD_MS = 3 * DAY_MS;
+const MOST_PLACES = 50;
 
-export function stampPattern(name: FormName, place: "start" | "header"): RegExp {
+function stampPattern(name: FormName, place: "start" | "header"): RegExp {
   const { pattern, onlyAtStart }: StampForm = STAMP_FORMS[name];
   return new RegExp((onlyAtStart || place === "start" ? LINE_START : IN_HEADER) + pattern);
 }
@@ -60,6 +76,22 @@ export function epochMs(count: number): number {
   return Math.floor(count / (perSecond / SECOND_MS) + 0.0005);
 }
 
+function monthIndexOf(month: string): number {
+  const name = month.toLowerCase();
+  return Number(month)
+    ? Number(month) - 1
+    : LOCAL_MONTHS.findIndex((names) => names.some((start) => name.startsWith(start)));
+}
+
+/** Tells the offset of a place such as `Europe/Berlin`. Undefined if there is no such place. */
+function clockOf(timeZone: string): Intl.DateTimeFormat | undefined {
+  try {
+    return new Intl.DateTimeFormat("en", { timeZone, timeZoneName: "longOffset" });
+  } catch {
+    return undefined;
+  }
+}
+
 /** Reads the stamps of one log. What a stamp leaves out is taken from when the log was last written. */
 export class Stamps {
   /** The day of stamps that have none. Whoever reads such a log in order moves it on. */
@@ -67,6 +99,8 @@ export class Stamps {
   readonly #writtenMs: number;
   readonly #usual: Compiled | undefined;
   #others: Compiled[] | undefined;
+  #access: Compiled | undefined;
+  readonly #clocks = new Map<string, Intl.DateTimeFormat | undefined>();
   #hourParts: Parts = {};
   #hourMs = 0;
 
@@ -77,8 +111,20 @@ export class Stamps {
 
   /** The log's usual form anywhere in the header, or else any unambiguous form at the start. */
   find(line: string): Stamp | undefined {
-    const usual = this.#usual && this.#read(this.#usual, line);
-    if (usual || !/^.{0,30}\d[:.]\d/.test(line)) return usual;
+    return this.inUsualForm(line) ?? this.atStart(line);
+  }
+
+  inUsualForm(line: string): Stamp | undefined {
+    return this.#usual && this.#read(this.#usual, line);
+  }
+
+  /** Any unambiguous form at the start of a line. */
+  atStart(line: string): Stamp | undefined {
+    if (CLIENT_FIRST.test(line)) {
+      this.#access ??= compile("access", "header");
+      return this.#read(this.#access, line);
+    }
+    if (!/^.{0,30}\d[:.]\d|^@4/.test(line)) return undefined;
     this.#others ??= UNAMBIGUOUS_FORMS.map((name) => compile(name, "start"));
     for (const form of this.#others) {
       const stamp = this.#read(form, line);
@@ -91,30 +137,60 @@ export class Stamps {
     const match = pattern.exec(line);
     if (!match) return undefined;
     const part = (group = 0): string | undefined => (group < match.length ? match[group] : undefined);
+    const end = match[0].length;
+    const head = part(groupOf.head);
+    if (head && SENTENCE.test(head)) return undefined;
     const epoch = part(groupOf.epoch);
-    if (epoch) return { timeMs: epochMs(Number(epoch)), end: match[0].length, level: undefined };
-    const [year, month, day] = [part(groupOf.year), part(groupOf.month), part(groupOf.day)];
-    const [hour, half, zone] = [part(groupOf.hour), part(groupOf.half), part(groupOf.zone)];
+    if (epoch) return { timeMs: epochMs(Number(epoch)), end, level: undefined };
+    const tai = part(groupOf.tai);
+    if (tai) {
+      const [seconds, nanoseconds] = [Number(`0x${tai.slice(0, 8)}`), Number(`0x${tai.slice(8)}`)];
+      return {
+        timeMs: (seconds - TAI_AHEAD_S) * SECOND_MS + Math.floor(nanoseconds / 1e6),
+        end,
+        level: undefined,
+      };
+    }
+    const [month, day, hour, half] = [
+      part(groupOf.month),
+      part(groupOf.day),
+      part(groupOf.hour),
+      part(groupOf.half),
+    ];
+    const year = part(groupOf.year) ?? part(groupOf.otherYear);
+    const zone = part(groupOf.zone) ?? part(groupOf.otherZone);
     const last = this.#hourParts;
     const isSameDay = day !== undefined && day === last.day && month === last.month && year === last.year;
     // Calendar arithmetic costs more than all else that is done for a line.
     if (!isSameDay || hour !== last.hour || half !== last.half || zone !== last.zone) {
+      if (month && monthIndexOf(month) < 0) return undefined;
       this.#hourParts = { year, month, day, hour, half, zone };
       this.#hourMs = this.#startOfHour(this.#hourParts);
     }
     const seconds = digits(part(groupOf.minute)) * 60 + digits(part(groupOf.second));
     const timeMs = this.#hourMs + seconds * SECOND_MS + digits(part(groupOf.fraction), 3);
-    return { timeMs, end: match[0].length, level: part(groupOf.level) };
+    return { timeMs, end, level: part(groupOf.level) };
+  }
+
+  /** `wallMs` is what the zone's clocks showed, read as if it were UTC. */
+  #offsetMs(zone: string, wallMs: number): number {
+    if (!zone.includes("/")) return zoneOffsetMs(zone.replace(/(?<=[+-])\d$/, "0$&"));
+    if (!this.#clocks.has(zone) && this.#clocks.size < MOST_PLACES) this.#clocks.set(zone, clockOf(zone));
+    const offsetAt = (timeMs: number): number =>
+      zoneOffsetMs(this.#clocks.get(zone)?.format(timeMs) ?? "UTC");
+    return offsetAt(wallMs - offsetAt(wallMs));
   }
 
   #startOfHour({ year, month, day, hour, half, zone }: Parts): number {
     const hours = half ? (Number(hour) % 12) + (half === "P" ? 12 : 0) : Number(hour);
-    const on = (...date: [number, number, number]): number =>
-      zone ? Date.UTC(...date) + hours * HOUR_MS - zoneOffsetMs(zone) : new Date(...date, hours).getTime();
+    const on = (...date: [number, number, number]): number => {
+      const wallMs = Date.UTC(...date, hours);
+      return zone ? wallMs - this.#offsetMs(zone, wallMs) : new Date(...date, hours).getTime();
+    };
     const written = new Date(this.#writtenMs);
     if (!month)
       return on(written.getFullYear(), written.getMonth(), written.getDate() - this.daysBeforeWritten);
-    const monthIndex = Number(month) ? Number(month) - 1 : MONTHS.indexOf(month.toLowerCase());
+    const monthIndex = monthIndexOf(month);
     if (year) return on(Number(year.padStart(4, Number(year) < 70 ? "20" : "19")), monthIndex, Number(day));
     // The latest year in which that day is not yet to come.
     let guess = written.getFullYear() + 1;

@@ -1,35 +1,32 @@
 import { shorten } from "../../core/text.ts";
 
 const FRAME =
-  /^\s+(?:at \S+[(:]|at .*:\d+\)?$|File "|\.\.\. \d+ (?:more|common)|Suppressed: |from \S+:\d|\S+\.go:\d)/;
+  /^\s+(?:at \S+ ?[(:]|at .*:\d+\)?$|File "|\.\.\. \d+ (?:more|common)|Suppressed: |from \S+:\d|\S+\.go:\d|\d+\. \S+\(\) \/|---> |thrown in \/)|^\S+\.rb:\d+:in [`'][^']*'$/;
 const LINK =
-  /^(?:Caused by:|During handling of the above|The above exception was|Stack ?trace:|#\d+ +[/{0]|goroutine \d+ \[|created by )/i;
-const EXCEPTION = /^(?:[\w$]+\.){0,20}[\w$]*(?:Exception|Error|Throwable|Interrupt|Exit)\b(?::|$| \[)/;
+  /^(?:Caused by:|During handling of the above|The above exception was|\[?Stack ?(?:back)?trace[:\]]|#\d+ +[/{0[]|goroutine \d+ \[|created by |\[signal SIG|--- End of |Call Trace:)/i;
+const EXCEPTION =
+  /^(?:[\w$]+\.){0,20}[\w$]*(?:Exception|Error|Throwable|Interrupt|Exit)\b(?::|$| \[| \(\w+\):)/;
 const QUALIFIED_CLASS = /^(?:[a-z]\w*\.){2,20}[A-Z][\w$]*(?:: |$)/;
-const GO_CALL = /^[\w./*()-]+\([^()]*\)$/;
-const PYTHON_OPENING = "Traceback (most recent call last)";
+const CRASH =
+  /^(?:Traceback \(most recent|Exception in thread |Unhandled exception|panic: |thread '.*' panicked)/;
+const GO_CALL = /^[\w./*()[\]-]+\([^()]*\)$/;
 /** A frame of Python's, or the source line below it. */
-const PYTHON_FRAME = /^ {2}(?: {2}\S|File ")/;
-/** The exception that ends a traceback, which can have any name. */
-const PYTHON_ENDING = /^[\w.]{0,200}[A-Z]\w{0,99}(?::|$)/;
-/** Blanks may only be padding before a time that we cannot read. */
-const PADDED_STAMP = /^ +[\d[][^a-z]*\d:\d\d/;
-/** The unindented lines of JSON or XML that is printed over several. */
-const DOCUMENT_EDGE = /^(?:[}\])]|<[/?a-z][^>]*>\s*$|[{[]\s*$)/i;
+const PYTHON_FRAME = /^ {2}(?: {2} *\S|File ")/;
+/** The exception that ends a traceback, which can have any name but a level's. */
+const PYTHON_ENDING = /^(?![A-Z]+:)(?:[\w.]{0,200}[A-Z]\w{0,99}|\w+\.\w*(?:error|timeout))(?::|$)/;
 
-/** What came before a line that has no timestamp. */
-export interface Preceding {
-  /** The entry so far began with a timestamp. */
-  readonly isStamped: boolean;
-  readonly isInTrace: boolean;
-  /** It is a warning or worse. */
-  readonly isTrouble: boolean;
-  readonly lastLine: string;
+export function opensTraceback(line: string): boolean {
+  return line.startsWith("Traceback (most recent call last)");
 }
 
 /** Whether a line, whatever its text, is surely part of a stack trace. */
 export function isTraceLine(line: string): boolean {
-  return FRAME.test(line) || LINK.test(line) || line.startsWith(PYTHON_OPENING);
+  return FRAME.test(line) || LINK.test(line) || opensTraceback(line);
+}
+
+/** Whether an unindented line is part of a trace that has begun. */
+export function continuesTrace(line: string, lastLine: string): boolean {
+  return GO_CALL.test(line) || (PYTHON_FRAME.test(lastLine) && PYTHON_ENDING.test(line));
 }
 
 /** `TypeError: x is not a function` */
@@ -37,28 +34,23 @@ export function namesException(line: string): boolean {
   return EXCEPTION.test(line);
 }
 
-/**
- * Whether a line with no timestamp belongs to the entry before it. It has to look the part: any other line is
- * an entry of its own, so that a header which we cannot read never folds a log into one entry.
- */
-export function continues(line: string, { isStamped, isInTrace, isTrouble, lastLine }: Preceding): boolean {
-  // After a line that reports no trouble, this is a crash, and must not hide under that line's level.
-  if (line.startsWith(PYTHON_OPENING)) return isTrouble || isInTrace;
-  if (isTraceLine(line)) return true;
-  if (!isStamped && !isInTrace) return false;
-  if (/^\s/.test(line)) return !PADDED_STAMP.test(line);
-  if (QUALIFIED_CLASS.test(line) && isStamped) return true;
-  if (namesException(line)) return isTrouble && (isStamped || /^\s/.test(lastLine));
-  // An exception's message may run on to a second line before its frames begin.
-  if (isStamped && !isInTrace && QUALIFIED_CLASS.test(lastLine) && !/\d:\d\d/.test(line)) return true;
-  if (isInTrace && GO_CALL.test(line)) return true;
-  if (isInTrace && PYTHON_FRAME.test(lastLine) && PYTHON_ENDING.test(line)) return true;
-  return isStamped && DOCUMENT_EDGE.test(line);
+/** `org.example.Shop$Closed: no sale` */
+export function namesClass(line: string): boolean {
+  return QUALIFIED_CLASS.test(line);
 }
 
-/** The line of a trace that names its cause: the last one that is not a frame. */
+/** Whether a line is how a runtime begins to report an exception that nothing caught. */
+export function isCrash(line: string): boolean {
+  return CRASH.test(line) || namesException(line);
+}
+
+/** The line of a trace that names its cause: the last that names an exception, or else the last that is no frame. */
 export function causeOf(trace: readonly string[]): string | undefined {
-  return trace.findLast((line) => /^[^\s(]/.test(line));
+  const names = (line: string, index: number): boolean =>
+    /^(?:Caused by:|DETAIL:| ---> )/.test(line) ||
+    namesException(line) ||
+    (PYTHON_FRAME.test(trace[index - 1] ?? "") && PYTHON_ENDING.test(line));
+  return trace.findLast(names) ?? trace.findLast((line) => /^[^\s(#].*\w/.test(line));
 }
 
 /** An entry in at most `maxChars`. Frames go first, and the cause is kept. */

@@ -12,6 +12,11 @@ export interface Group extends Readonly<Omit<Tally, "firstMs" | "lastMs">> {
   readonly lastMs?: number;
 }
 
+/** The largest group comes first, and of equal ones the latest. */
+export function bySize(a: Group, b: Group): number {
+  return b.count - a.count || (b.lastMs ?? 0) - (a.lastMs ?? 0);
+}
+
 const FINGERPRINTS_KEPT = 100_000;
 
 function headlineOf(message: string): string {
@@ -61,7 +66,6 @@ export class Grouper {
     });
   }
 
-  /** The largest group comes first, and of equal ones the latest. */
   async finish(): Promise<Group[]> {
     await this.#merge();
     const groups: Group[] = [];
@@ -70,7 +74,7 @@ export class Grouper {
       groups.push({ pattern: pattern.trim(), ...tally, ...(firstMs <= lastMs && { firstMs, lastMs }) });
       await this.#pace();
     }
-    return groups.sort((a, b) => b.count - a.count || (b.lastMs ?? 0) - (a.lastMs ?? 0));
+    return groups.sort(bySize);
   }
 
   #merge(): Promise<void> {

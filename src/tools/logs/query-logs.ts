@@ -11,7 +11,7 @@ import { type LogsResult, logsResult, renderLogs } from "./report.ts";
 export const queryLogs = defineTool({
   name: "query_logs",
   description:
-    "Search logs. source: journal (default), kernel, a unit, or a file path (rotations included). since/until: 1h, yesterday, ISO. level: error or warning, and worse. match: text or regex. mode summary (default) counts similar messages; lines gives the newest.",
+    "Search logs. source: journal (default), kernel, a service or container (all its logs), or a file path (rotations included). since/until: 1h, yesterday, ISO. level: error or warning, and worse. match: text or regex. mode summary (default) counts similar messages; lines gives the newest.",
   access: "read",
   atOnce: CALL_LIMITS.heavyCallsAtOnce,
   input: z.object({
@@ -22,10 +22,11 @@ export const queryLogs = defineTool({
     match: z.string().max(LOG_LIMITS.matchChars).optional(),
     mode: z.enum(["summary", "lines"]).optional(),
     limit: z.int().min(1).optional(),
+    offset: z.int().min(0).max(LOG_LIMITS.results).optional(),
   }),
   output: logsResult,
   async run(
-    { source = "journal", since, until, level = "debug", match, mode = "summary", limit },
+    { source = "journal", since, until, level = "debug", match, mode = "summary", limit, offset = 0 },
     context,
   ): Promise<LogsResult> {
     const { parseWindow } = await import("../../core/moment.ts");
@@ -39,10 +40,18 @@ export const queryLogs = defineTool({
       priority,
       match,
       mode,
-      limit: most,
+      // One more, to know where the next page of lines begins.
+      limit: offset + most + 1,
       known,
     };
-    const { groups, lines, window, ...report } = await queryLog(source, question, context);
+    const { window, ...report } = await queryLog(source, question, context, async (name) =>
+      (await import("../../diagnosis/services/all-logs.ts")).queryService(name, question, context),
+    );
+    const groups = report.groups
+      ?.map((group, rank) => ({ ...group, rank }))
+      .slice(offset, offset + most)
+      .sort((a, b) => b.count - a.count || a.rank - b.rank);
+    const lines = report.lines?.slice(-offset - most, -offset || undefined);
     const quoted = [
       ...(groups ?? []).map(({ example }) => example),
       ...(lines ?? []).map(({ text }) => text),
@@ -58,6 +67,8 @@ export const queryLogs = defineTool({
       level: priority < PRIORITY.debug ? LEVELS[priority] : undefined,
       match,
       limit,
+      offset: offset || undefined,
+      earlier: isoTime(report.lines?.at(-offset - most - 1)?.timeMs),
       groups: groups?.map((group) => ({
         pattern: abridge(masker.summary(group.pattern, group.example), entryChars),
         count: group.count,
@@ -67,11 +78,14 @@ export const queryLogs = defineTool({
         last: isoTime(group.lastMs),
         sources: group.sources,
         reasons: group.reasons,
+        rank: group.rank,
+        log: group.log,
       })),
       lines: lines?.map((line) => ({
         time: isoTime(line.timeMs),
         level: levelOf(line),
         text: abridge(masker.text(line.text), entryChars),
+        log: line.log,
       })),
     };
   },

@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import * as z from "zod";
 import { sum } from "../../core/collections.ts";
 import { CALL_LIMITS } from "../../core/limits/calls.ts";
@@ -9,6 +10,8 @@ import { causeOf } from "../../logs/format/traces.ts";
 
 const time = z.iso.datetime().optional();
 const level = z.enum(LEVELS);
+/** Which of a service's logs: `journal`, `output` or a path. */
+const log = z.string().optional();
 const group = z.object({
   pattern: z.string(),
   count: z.number(),
@@ -18,17 +21,24 @@ const group = z.object({
   last: time,
   sources: z.array(z.string()),
   reasons: z.array(z.string()),
+  /** Its place among all the groups, in the order that `offset` counts in. */
+  rank: z.number(),
+  log,
 });
-const entry = z.object({ time, level, text: z.string() });
+const entry = z.object({ time, level, text: z.string(), log });
 
 export const logsResult = z.object({
   source: z.string(),
+  logs: z.array(z.string()).optional(),
   rotations: z.number().optional(),
   since: time,
   until: time,
   level: level.optional(),
   match: z.string().optional(),
   limit: z.number().optional(),
+  offset: z.number().optional(),
+  /** The time of the newest entry before those in `lines`. */
+  earlier: time,
   total: z.number(),
   totalGroups: z.number().optional(),
   groups: z.array(group).optional(),
@@ -41,6 +51,7 @@ type Group = z.output<typeof group>;
 
 const NOTES_SHOWN = 5;
 const FOOTER_BYTES = 200;
+const LOGS_NAMED = 8;
 
 const shown = (text: string, maxChars: number): string =>
   shorten(oneLine(text.replaceAll("\t", " ")), maxChars);
@@ -63,10 +74,23 @@ function renderSpan({ first, last }: Group): string {
   return from === to ? ` ${from}` : ` ${from} to ${to.startsWith(from.slice(0, 10)) ? to.slice(11) : to}`;
 }
 
-function renderGroup(item: Group): string {
+/** `[error.log] `, where there are several logs. Files of the same name keep their paths. */
+function tagOf(log: string | undefined, logs: readonly string[] = []): string {
+  if (log === undefined || logs.length < 2) return "";
+  const isShared = logs.some((other) => other !== log && basename(other) === basename(log));
+  return `[${shown(isShared ? log : basename(log), 100)}] `;
+}
+
+function nextOffset(offset: number): string {
+  return offset > LOG_LIMITS.results
+    ? "Narrow with level, match, since or until, and leave out offset."
+    : `Next: offset=${offset}`;
+}
+
+function renderGroup(item: Group, logs: LogsResult["logs"]): string {
   const { pattern, example, sources, reasons } = item;
   const writers = sources.length > 0 ? ` ${shown(sources.join(","), 60)}:` : "";
-  const head = `${item.count}x ${item.level}${renderSpan(item)}${writers} ${shown(pattern, 160)}`;
+  const head = `${tagOf(item.log, logs)}${item.count}x ${item.level}${renderSpan(item)}${writers} ${shown(pattern, 160)}`;
   const isExampleNews = pattern.includes("<*>") || pattern.length > 160 || /^\{|\n|\w=/.test(example);
   return lines(
     head,
@@ -75,37 +99,51 @@ function renderGroup(item: Group): string {
   );
 }
 
-function renderGroups({ groups = [], total, totalGroups = 0 }: LogsResult, maxBytes: number): string {
+function renderGroups(
+  { groups = [], total, totalGroups = 0, offset = 0, logs }: LogsResult,
+  maxBytes: number,
+): string {
   const urgency = (item: Group): number =>
     Math.min(Math.max(LEVELS.indexOf(item.level), PRIORITY.error), PRIORITY.notice);
+  const render = (item: Group): string => renderGroup(item, logs);
   const kept = fitting(
-    groups.toSorted((a, b) => urgency(a) - urgency(b)),
+    groups.toSorted((a, b) => a.rank - b.rank),
     maxBytes,
-    renderGroup,
+    render,
   );
-  const rest = total - sum(kept, (item) => item.count);
+  const left = totalGroups - offset - kept.length;
+  const entries =
+    offset > 0 ? "" : ` with ${count(total - sum(kept, (item) => item.count), "entry", "entries")}`;
   return lines(
-    ...kept.map(renderGroup),
-    kept.length < totalGroups &&
-      `Not shown: ${count(totalGroups - kept.length, "pattern")} with ${count(rest, "entry", "entries")}. Narrow with level, match or since, or raise limit.`,
+    ...kept.sort((a, b) => urgency(a) - urgency(b) || b.count - a.count).map(render),
+    left > 0 && `Not shown: ${count(left, "pattern")}${entries}. ${nextOffset(offset + kept.length)}`,
   );
 }
 
-function renderLines({ lines: entries = [], total, limit }: LogsResult, maxBytes: number): string {
+function renderLines(
+  { lines: entries = [], total, limit, offset = 0, earlier, logs }: LogsResult,
+  maxBytes: number,
+): string {
   const isDetailed = limit !== undefined || total <= 3;
-  const render = ({ text }: z.output<typeof entry>): string =>
-    renderEntry(text, isDetailed ? 1000 : 400, isDetailed ? 12 : 4);
+  const render = ({ text, log }: z.output<typeof entry>): string =>
+    tagOf(log, logs) + renderEntry(text, isDetailed ? 1000 : 400, isDetailed ? 12 : 4);
   const kept = fitting(entries.toReversed(), maxBytes, render).reverse();
-  const oldest = kept[0]?.time;
+  const left = total - offset - kept.length;
+  const until = kept.length < entries.length ? entries.at(-kept.length - 1)?.time : earlier;
+  // A time keeps its place while the log grows, but cannot get past more entries of one instant than a page holds.
+  const repeated = kept.filter(({ time }) => time === until).length;
+  const isByTime = offset === 0 && until && entries.every(({ time }) => time) && repeated * 2 < kept.length;
+  const which = offset > 0 ? `${kept.length} before the newest ${offset}` : `newest ${kept.length}`;
   return lines(
     ...kept.map(render),
-    kept.length < total &&
-      `These are the newest ${kept.length}. For earlier ones, raise limit${oldest ? ` or set until=${oldest}` : ""}.`,
+    left > 0 &&
+      `These are the ${which}; ${count(left, "entry is", "entries are")} earlier. ${isByTime ? `Next: until=${until}` : nextOffset(offset + kept.length)}`,
   );
 }
 
 function renderHeading({
   source,
+  logs = [],
   rotations,
   since,
   until,
@@ -122,6 +160,9 @@ function renderHeading({
   ].filter(Boolean);
   return [
     shown(source, 200),
+    logs.some((log) => log.startsWith("/"))
+      ? ` (${shown(logs.slice(0, LOGS_NAMED).join(", "), 500)}${logs.length > LOGS_NAMED ? ", …" : ""})`
+      : "",
     rotations ? ` and ${count(rotations, "rotated file")}` : "",
     `: ${count(total, "entry", "entries")}`,
     totalGroups ? ` in ${count(totalGroups, "pattern")}` : "",
