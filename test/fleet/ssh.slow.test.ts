@@ -1,13 +1,13 @@
-import { execFileSync } from "node:child_process";
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { setTimeout as sleep } from "node:timers/promises";
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { testUser } from "../support/cli.ts";
 import { http } from "../support/http.ts";
 import { connectClient, requestId, YES } from "../support/mcp-clients.ts";
 import { lacksProgram } from "../support/needs.ts";
-import { expectToEnd, pidIn } from "../support/processes.ts";
+import { expectToEnd, PATIENTLY, pidIn } from "../support/processes.ts";
 import { writeTree } from "../support/scratch.ts";
 import { startSshd } from "../support/sshd.ts";
 
@@ -111,10 +111,11 @@ describe.skipIf(lacksProgram("sshd", "ssh"))("through a real sshd", () => {
     const user = controller([one, two]);
     const { call } = await connectClient(user.stdio());
     const write = (host) => call("write_file", { host, path: "who.txt", content: "new\n" });
-    await user.run("approve", requestId((await write("web1")).text), "--yes");
-    expect((await write("web2")).text).toContain("Confirmation required");
+    const id = requestId((await write("web1")).text);
+    expect(requestId((await write("web2")).text)).not.toBe(id);
     expect((await write("webs")).text).toContain("one host at a time");
     writeFileSync(join(one.cwd, "who.txt"), "changed meanwhile\n");
+    expect((await user.run("approve", id, "--yes")).stdout).toContain("void");
     expect((await write("web1")).text).toContain("Confirmation required");
     expect([one.read("who.txt"), two.read("who.txt")]).toEqual(["changed meanwhile\n", "I am web2\n"]);
     expect((await one.run("approve")).stdout).toContain("No request");
@@ -183,41 +184,68 @@ describe.skipIf(lacksProgram("sshd", "ssh"))("through a real sshd", () => {
     expect(status).toBe(2);
   });
 
-  test("a change whose connection is killed in mid-call is not retried, and its outcome is unknown", async () => {
+  test("a command outlives its connection, is followed over a new one, and runs once", async () => {
     const web = remote("web1");
-    const { call, transport } = await connectClient(controller([web]).stdio(), {
-      sdk: "v1",
-      onQuestion: () => YES,
-    });
-    const running = call("execute_command", {
-      host: "web1",
-      command: "echo ran >> runs; echo $$ > pid; sleep 60",
-      timeout: 90,
-    });
-    const pid = await pidIn(join(web.cwd, "pid"));
-    process.kill(Number(execFileSync("pgrep", ["-P", String(transport.pid), "-x", "ssh"])), "SIGKILL");
-    expect(await running).toMatchObject({
-      isError: true,
-      text: expect.stringMatching(/lost.*outcome is unknown/),
-    });
-    await expectToEnd(pid);
-    expect((await call("read_uptime", { host: "web1" })).text).toMatch(/^up /i);
+    const { call } = await connectClient(controller([web]).stdio(), { sdk: "v1", onQuestion: () => YES });
+    const command =
+      "echo ran >> runs; echo $$ > pid; for i in $(seq 300); do [ -e go ] && break; sleep 0.1; done; echo end; exit 4";
+    const running = call("execute_command", { host: "web1", command });
+    await pidIn(join(web.cwd, "pid"));
+    await vi.waitFor(
+      async () => expect((await call("operation_status")).text).toContain("running"),
+      PATIENTLY,
+    );
+    await sleep(1500);
+    process.kill(Number(web.read("starts").trim().split("\n").at(-1)), "SIGKILL");
+    writeFileSync(join(web.cwd, "go"), "");
+    expect((await running).text).toBe("On web1: Exit status 4\nend");
+    expect((await call("operation_status")).text).toContain("failed: exit status 4");
     expect(web.read("runs")).toBe("ran\n");
   });
 
-  test("cancelling here ends the command there", async () => {
+  test("its output shows here while it runs, and a Stop here ends it there", async () => {
     const web = remote("web1");
-    const { call } = await connectClient(controller([web]).stdio(), { onQuestion: () => YES });
-    const cancel = new AbortController();
-    const running = call(
-      "execute_command",
-      { host: "web1", command: "echo $$ > pid; sleep 60" },
-      { signal: cancel.signal },
+    const { run } = controller([web]);
+    const id = requestId(
+      (
+        await run(
+          "call",
+          "execute_command",
+          "--host",
+          "web1",
+          "--command",
+          "echo begun; echo $$ > pid; sleep 60",
+        )
+      ).stdout,
     );
+    await run("approve", id, "--yes");
     const pid = await pidIn(join(web.cwd, "pid"));
-    cancel.abort();
-    await expect(running).rejects.toThrow();
+    await vi.waitFor(
+      async () =>
+        expect((await run("call", "operation_status", "--id", id)).stdout).toContain("Output:\nbegun"),
+      PATIENTLY,
+    );
+    expect((await run("operations", id, "--stop")).stdout).toMatch(/failed: .*stop/i);
     await expectToEnd(pid);
+  });
+
+  test("pre_approved here does not pass a host that demands a person", async () => {
+    const hosts = [remote("strict"), remote("lax", 'approval = "client"')];
+    const rules = hosts.map(
+      ({ name }) =>
+        `[[pre_approved]]\ntoken = "job"\ntool = "write_file"\narguments = { host = "${name}", path = "new", content = "x" }`,
+    );
+    const user = controller(hosts, rules.join("\n"));
+    const [{ url }, token] = await Promise.all([
+      user.serve("--no-ui"),
+      user.token("job", "--scopes", "change"),
+    ]);
+    const write = async ({ name }) =>
+      (await http(`${url}/tools/write_file`, { token, body: { host: name, path: "new", content: "x" } }))
+        .status;
+    expect(await Promise.all(hosts.map(write))).toEqual([202, 200]);
+    expect(hosts.map(({ cwd }) => existsSync(join(cwd, "new")))).toEqual([false, true]);
+    expect(await outcomes(hosts[0])).toEqual(["planned"]);
   });
 
   test("the entry that `connect --ssh` writes reaches the host", async () => {

@@ -12,7 +12,7 @@ import { type CappedServer, cappedServer, ownerToken } from "./server.ts";
 /** A user whose home, and so whose state folder, is a tmpfs of 4 MiB. */
 async function onSmallDisk() {
   const user = testUser();
-  execFileSync("mount", ["-t", "tmpfs", "-o", "size=4m,mode=700", "tmpfs", user.home]);
+  execFileSync("mount", ["-t", "tmpfs", "-o", "size=4m,nr_inodes=400,mode=700", "tmpfs", user.home]);
   onTestFinished(() => void execFileSync("umount", ["--lazy", user.home]));
   await giveModel(user);
   const token = await ownerToken(user);
@@ -21,6 +21,10 @@ async function onSmallDisk() {
     user,
     hog,
     serve: () => cappedServer(user, token),
+    useUpInodes: () =>
+      expect(() => {
+        for (let n = 0; n < 400; n++) appendFileSync(`${hog}${Math.random()}`, "");
+      }).toThrow("ENOSPC"),
     fill: () => expect(() => appendFileSync(hog, Buffer.alloc(5 * MIB))).toThrow("ENOSPC"),
   };
 }
@@ -107,6 +111,28 @@ describe.skipIf(lacksRoot() || lacksProgram("prlimit", "mount"))(
       }
     });
 
+    test.each(["fill", "useUpInodes"])(
+      "after %s, no number of requests keeps the fix from being approved",
+      async (exhaust) => {
+        const disk = await onSmallDisk();
+        const server = await disk.serve();
+        const fix = { command: `rm ${disk.hog}*` };
+        disk[exhaust]();
+        const { id } = (await server.send("/tools/execute_command", fix)).json;
+        for (let round = 0; round < 40; round++) {
+          disk[exhaust]();
+          await server.send("/tools/execute_command", { command: `true ${round} ${"x".repeat(9000)}` });
+        }
+        disk[exhaust]();
+        expect((await server.send(`/api/approvals/${id}`, { decision: "approve" })).json).toMatchObject({
+          status: "approved",
+        });
+        expect((await server.send("/tools/execute_command", fix)).json).toMatchObject({
+          result: { exitCode: 0 },
+        });
+      },
+    );
+
     test("once the reserve is gone too, nothing happens unrecorded and nothing earlier is lost", async () => {
       const { user, hog, serve, fill } = await onSmallDisk();
       let server = await serve();
@@ -116,10 +142,7 @@ describe.skipIf(lacksRoot() || lacksProgram("prlimit", "mount"))(
       const command = { command: "echo ran >> ran" };
       const { id } = (await server.send("/tools/execute_command", command)).json;
 
-      for (let round = 0; round < 40; round++) {
-        fill();
-        await server.send("/tools/execute_command", { command: `true ${round} ${"x".repeat(1000)}` });
-      }
+      rmSync(join(user.home, ".local/state/hostlamp/spare"), { recursive: true });
       fill();
       const refused = await server.send(`/api/approvals/${id}`, { decision: "approve" });
       expect(refused.json).toMatchObject({ status: "error", message: expect.stringMatching(/full|space/) });

@@ -1,4 +1,5 @@
 import { writeSync } from "node:fs";
+import { unlessMissing } from "../../core/errors.ts";
 import { MINUTE_MS } from "../../core/units.ts";
 import { clearBackstop, OUTPUT_FD, setBackstop } from "../../operations/detach.ts";
 import { createStore } from "../../operations/store.ts";
@@ -28,7 +29,11 @@ export async function runOperationProcess([
     return EXIT.ok;
   }
   const { config } = job;
-  if (config.toolModules.length > 0) globalThis.console = new console.Console(process.stderr);
+  if (config.toolModules.length > 0) {
+    // A user's own tool finds things as it would in the process that was asked. Standard output is for the word below.
+    unlessMissing(() => process.chdir(config.cwd));
+    globalThis.console = new console.Console(process.stderr);
+  }
   const gateway = await openGateway(config, { onError: console.error });
   const confirmSeconds = store.readPart(id, "shown")?.confirmSeconds;
 
