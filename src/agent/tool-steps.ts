@@ -113,7 +113,9 @@ export function createCallRunner({ toolbox, approver, record, signal }: ToolStep
         refusal ? { status: "failed", output: refusal } : await callServer(part, !tool?.isReadOnly, update),
       );
     } catch (error) {
-      const goesOn = part.approval && `It was approved, and goes on as operation ${part.approval.id}.`;
+      const goesOn =
+        part.approval &&
+        `It was approved, so it goes on. This ends it: hostlamp operations ${part.approval.id} --stop`;
       const output =
         part.status === "waiting" ? "The turn ended before a decision, so nothing was done." : goesOn;
       update({ status: signal.aborted ? "stopped" : "failed", output });

@@ -53,7 +53,7 @@ export interface Dispatch {
 
 const WATCH_MS = 50;
 /** An asker that takes longer is stopped or stuck. */
-const HANDOVER_MS = 3 * SECOND_MS;
+export const HANDOVER_MS = 3 * SECOND_MS;
 const CLOSE_GRACE_MS = 2 * SECOND_MS;
 
 /** Whether a process other than its asker could run it. A state folder may be shared, as a home on NFS is. */

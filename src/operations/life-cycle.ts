@@ -71,7 +71,7 @@ export function eventOf(operation: Stored, outcome: AuditEvent["outcome"], perso
   const { id, caller, tool, title, decidedBy, unconfined, failure, changeId, internals } = operation;
   const approval = decidedBy === "pre-approved" ? decidedBy : internals.isShown ? id : undefined;
   const who = person ? { caller: person, askedBy: caller } : { caller, decidedBy };
-  const about = { operation: id, approval, change: changeId, unconfined, failure, message: title };
+  const about = { approval, operation: id, change: changeId, unconfined, failure, message: title };
   return { ...who, tool, arguments: operation.arguments, outcome, ...about };
 }
 

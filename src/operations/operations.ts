@@ -13,7 +13,14 @@ import {
 } from "../core/operation.ts";
 import { MINUTE_MS, SECOND_MS } from "../core/units.ts";
 import type { State } from "../state/state.ts";
-import { type AtHand, canRunHere, createDispatch, type Dispatch, type DispatchOptions } from "./dispatch.ts";
+import {
+  type AtHand,
+  canRunHere,
+  createDispatch,
+  type Dispatch,
+  type DispatchOptions,
+  HANDOVER_MS,
+} from "./dispatch.ts";
 import {
   type Ending,
   noSuchOperation,
@@ -133,10 +140,12 @@ export function createOperations(options: OperationsOptions): Operations {
       return failure ? { state: "void", failure } : undefined;
     }
     if (stage !== "running") return undefined;
-    if (!internals.isClaimed)
-      return ageMs(operation.decidedAt) > MINUTE_MS
-        ? { state: "void", failure: "no process took it on" }
+    if (!internals.isClaimed) {
+      const patienceMs = store.isAlive(internals.asker) ? MINUTE_MS : 2 * HANDOVER_MS;
+      return ageMs(operation.decidedAt) > patienceMs
+        ? { state: "void", failure: "hostlamp ended before it could start it" }
         : undefined;
+    }
     if (store.isOutputHeld(id)) return undefined;
     await recoverChanges();
     // Another process is taking it back, and will tell how that went.

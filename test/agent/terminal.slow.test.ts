@@ -114,7 +114,7 @@ describe.skipIf(lacksProgram("tmux"))("in a terminal", () => {
     await ask.shows(/Exit status 0\n {2}1\n[\s\S]* {2}19 \(\+11 lines\)\nCounted\./);
   });
 
-  it("uses a server elsewhere, and stop ends the command there", async () => {
+  it("uses a server elsewhere, and says how to end a command that outlives the stopped answer", async () => {
     const command = "echo $$ > pid; exec sleep 100";
     const model = await modelServer([{ calls: [{ name: "execute_command", args: { command } }] }]);
     const owner = testUser();
@@ -135,7 +135,10 @@ describe.skipIf(lacksProgram("tmux"))("in a terminal", () => {
       return written.trim();
     });
     chat.press("Escape");
-    await chat.shows(/Stopped\.\s+you ›$/);
+    await chat.shows(/goes on.*operations \w{8} --stop\s+Stopped\.\s+you ›$/s);
+    const [{ id, state }] = JSON.parse((await owner.run("operations", "--json")).stdout);
+    expect(state).toBe("running");
+    await owner.run("operations", id, "--stop");
     await eventually(() => expect(existsSync(`/proc/${pid}`)).toBe(false));
   });
 });

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { testUser } from "../support/cli.ts";
 import { YES } from "../support/mcp-clients.ts";
-import { expectToEnd, pidIn } from "../support/processes.ts";
+import { expectToEnd, pidIn, UNTIL_GO } from "../support/processes.ts";
 
 const ENVELOPE = {
   "io.modelcontextprotocol/protocolVersion": "2026-07-28",
@@ -111,9 +111,7 @@ test.each(
 )("the server exits, and an approved command goes on, when the client %s", async (_, leave) => {
   const user = testUser();
   const { child, call, send } = wire(user);
-  const sleeper = command(
-    "echo $$ > pid; for i in $(seq 300); do [ -e go ] && break; sleep 0.1; done; echo went on",
-  );
+  const sleeper = command(`echo $$ > pid; ${UNTIL_GO}; echo went on`);
   send({ ...sleeper, ...yesTo(await call(sleeper)) });
   const pid = await pidIn(join(user.cwd, "pid"));
   leave(child, send);

@@ -7,7 +7,7 @@ import { testUser } from "../support/cli.ts";
 import { http } from "../support/http.ts";
 import { connectClient, requestId, YES } from "../support/mcp-clients.ts";
 import { lacksProgram } from "../support/needs.ts";
-import { expectToEnd, PATIENTLY, pidIn } from "../support/processes.ts";
+import { expectToEnd, PATIENTLY, pidIn, UNTIL_GO } from "../support/processes.ts";
 import { writeTree } from "../support/scratch.ts";
 import { startSshd } from "../support/sshd.ts";
 
@@ -187,8 +187,7 @@ describe.skipIf(lacksProgram("sshd", "ssh"))("through a real sshd", () => {
   test("a command outlives its connection, is followed over a new one, and runs once", async () => {
     const web = remote("web1");
     const { call } = await connectClient(controller([web]).stdio(), { sdk: "v1", onQuestion: () => YES });
-    const command =
-      "echo ran >> runs; echo $$ > pid; for i in $(seq 300); do [ -e go ] && break; sleep 0.1; done; echo end; exit 4";
+    const command = `echo ran >> runs; echo $$ > pid; ${UNTIL_GO}; echo end; exit 4`;
     const running = call("execute_command", { host: "web1", command });
     await pidIn(join(web.cwd, "pid"));
     await vi.waitFor(

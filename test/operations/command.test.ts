@@ -4,9 +4,7 @@ import { expect, test, vi } from "vitest";
 import { testUser } from "../support/cli.ts";
 import { http } from "../support/http.ts";
 import { connectClient, requestId } from "../support/mcp-clients.ts";
-import { expectToEnd, PATIENTLY, pidIn } from "../support/processes.ts";
-
-const UNTIL_GO = "for i in $(seq 300); do [ -e go ] && break; sleep 0.1; done";
+import { expectToEnd, PATIENTLY, pidIn, UNTIL_GO } from "../support/processes.ts";
 
 function script(options?: Parameters<typeof testUser>[0]) {
   const user = testUser(options);

@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { readdirSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
@@ -7,7 +8,7 @@ import { HTTP_LIMITS } from "../../src/core/limits/http.ts";
 import { MIB } from "../../src/core/units.ts";
 import { testUser } from "../support/cli.ts";
 import { lacksProgram } from "../support/needs.ts";
-import { expectToEnd, pidIn } from "../support/processes.ts";
+import { expectToEnd, pidIn, UNTIL_GO } from "../support/processes.ts";
 import { requestText } from "../support/wire.ts";
 import { HTTP_DOORS } from "../support/wire-clients.ts";
 import { cappedServer, confirmCommand, PATIENTLY, times } from "./server.ts";
@@ -34,21 +35,27 @@ async function start() {
 }
 
 describe.skipIf(lacksProgram("prlimit"))("the server", () => {
-  test.each(HTTP_DOORS)("ends the commands of clients that vanish from %s", async (door) => {
-    const { user, server, expectHealth } = await start();
-    const clients = await Promise.all(times(5, () => server.connect(door)));
-    const calls = clients.map((client, index) =>
-      confirmCommand(client, { command: `echo $$ > ${index}.pid; exec sleep 200`, timeout: 200 }).catch(
-        () => "gone",
-      ),
-    );
-    const pids = await Promise.all(times(5, (index) => pidIn(join(user.cwd, `${index}.pid`))));
-    for (const client of clients) client.vanish();
+  test.each(HTTP_DOORS)(
+    "sees to their end the approved commands of clients that vanish from %s",
+    async (door) => {
+      const { user, server, expectHealth } = await start();
+      const clients = await Promise.all(times(5, () => server.connect(door)));
+      const calls = clients.map((client, index) =>
+        confirmCommand(client, { command: `echo $$ > ${index}.pid; ${UNTIL_GO}; touch ${index}.done` }).catch(
+          () => "gone",
+        ),
+      );
+      const pids = await Promise.all(times(5, (index) => pidIn(join(user.cwd, `${index}.pid`))));
+      for (const client of clients) client.vanish();
 
-    await Promise.all(pids.map(expectToEnd));
-    expect(await Promise.all(calls)).toEqual(times(5, () => "gone"));
-    await expectHealth();
-  });
+      expect(await Promise.all(calls)).toEqual(times(5, () => "gone"));
+      await expectHealth();
+      writeFileSync(join(user.cwd, "go"), "");
+      await Promise.all(pids.map(expectToEnd));
+      expect(readdirSync(user.cwd).filter((name) => name.endsWith(".done"))).toHaveLength(5);
+      await expectHealth();
+    },
+  );
 
   test("answers others while 600 clients stall or dribble, and then drops those", async () => {
     const { server, rawSocket, post, expectHealth } = await start();

@@ -37,7 +37,7 @@ test.skipIf(lacksProgram("prlimit"))(
       decisions.set(name, known);
       expect((await server.send(`/api/approvals/${known.id}`, { decision: "approve" })).status).toBe(200);
       Object.assign(known, { isApproved: true });
-      // Every other yes is left unused until after the kill.
+      // Every other result is left unfetched until after the kill.
       if (decisions.size % 2) return;
       Object.assign(known, { isSent: true });
       expect((await write(name)).status).toBe(200);
@@ -75,12 +75,15 @@ test.skipIf(lacksProgram("prlimit"))(
       const audit = (await user.run("audit", "--json", "--limit", "2000")).stdout;
       expect(reads.splice(0).filter((name) => !audit.includes(name))).toEqual([]);
       for (const [name, { id, isApproved, isSent, isWritten }] of decisions) {
-        if (!isSent && !isApproved)
-          expect((await server.send(`/api/approvals/${id}`, { decision: "approve" })).status).toBe(200);
-        if (!isSent) expect((await write(name)).status).toBe(200);
-        if (!isSent || isWritten) expect(readFileSync(join(user.cwd, name), "utf8")).toBe(name);
-        // A yes that was used is never good for a second time.
-        if (isWritten) expect((await server.send(`/api/approvals/${id}`)).status).toBe(404);
+        const order = async () => (await server.send(`/api/operations/${id}`, { order: "approve" })).json;
+        // A yes whose answer the kill cut off may have been cut short itself, and then says so.
+        const { state, failure } = await order();
+        if (!isApproved && failure) continue;
+        expect([state, failure]).toEqual(["finished", undefined]);
+        if (!isSent) expect((await write(name)).json.result).toMatchObject({ kind: "created" });
+        expect(readFileSync(join(user.cwd, name), "utf8")).toBe(name);
+        // A yes is never good for a second time.
+        if (isWritten) expect(audit.match(new RegExp(`"started","approval":"${id}"`, "g"))).toHaveLength(1);
         if (isApproved) expect(audit).toMatch(new RegExp(`"outcome": ?"approved",\\s*"approval": ?"${id}"`));
       }
       for (const [id, { question, isAnswered }] of chats) {

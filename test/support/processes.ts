@@ -36,3 +36,6 @@ export async function stop(child: ChildProcess) {
   await once(child, "exit");
   clearTimeout(timer);
 }
+
+/** A shell line that waits, for at most a minute, until a file named `go` is in its folder. */
+export const UNTIL_GO = "for i in $(seq 600); do [ -e go ] && break; sleep 0.1; done";
