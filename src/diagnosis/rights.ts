@@ -65,3 +65,9 @@ export async function whyCannotRun(
   const problem = interpreter.startsWith("/") && (await whyRefused(sources, account, interpreter, "execute"));
   return problem ? `${path} starts with #!${interpreter}, but ${problem}` : undefined;
 }
+
+/** For a check to say that it saw nothing because it may not look, and not because all is well. */
+export function whyClosed({ files, host }: Sources, path: string): string | undefined {
+  const isOpen = files.boundary.judge(host.locate(path)) === "open";
+  return isOpen ? undefined : "its files are protected, or outside the allowed folders";
+}

@@ -105,6 +105,21 @@ describe.skipIf(lacksContainers())("the probe, on a network", () => {
     );
   });
 
+  test("traffic through a bridge and its port counts once", async () => {
+    const bytes =
+      await container.sh(`ip link add br0 type bridge; ip addr flush eth0; ip link set eth0 master br0
+      ip addr add 10.9.0.2/24 dev br0; ip link set br0 up; head -c 10M /dev/zero > /srv/empty/big
+      systemd-run -q --unit=charts --setenv=HOME=/root hostlamp serve --port 8300 --no-open
+      token=$(hostlamp token)
+      vitals() { curl -sf --retry 30 --retry-connrefused --retry-delay 1 -H "Authorization: Bearer $token" 127.0.0.1:8300/api/vitals; echo; }
+      vitals; curl -s -o /dev/null 10.9.0.80/big; vitals; systemctl stop charts`);
+    const [before, after] = bytes
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line).networkReceivedBytes);
+    expect((after - before) / (10 * 2 ** 20)).toBeCloseTo(1, 0);
+  });
+
   test("one full disk is one finding under any number of overlays", async () => {
     await container.sh(`mkdir /data; mount -t tmpfs -o size=20m data /data; cd /data; head -c 19500K /dev/zero > big
       for n in $(seq 12); do mkdir -p low $n/up $n/work $n/merged; mount -t overlay -o lowerdir=/data/low,upperdir=/data/$n/up,workdir=/data/$n/work overlay $n/merged; done`);

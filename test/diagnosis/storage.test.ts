@@ -109,6 +109,7 @@ test.for<[string, Record<string, string>, number]>([
   );
   const root = scratch({
     ...Object.fromEntries(entries),
+    "proc/net/route": "eth0\t00000000\t0100000A\t0003\t0\t0\t0\t00000000\t0\t0\t0\n",
     "proc/meminfo": "MemTotal: 1000 kB\n",
     "proc/net/dev": Object.keys(links)
       .map((name) => `${name}:100 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n`)

@@ -1,14 +1,16 @@
 // Whether /etc/fstab would let the host boot. systemd drops to emergency mode if a required local mount fails.
+
+import { basename } from "node:path";
 import { distance } from "fastest-levenshtein";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import type { Mount } from "../../core/mountinfo.ts";
 import { isWithin } from "../../core/paths.ts";
 import { devicePathOf, type FstabEntry, isOptional, parseFstab } from "../../files/formats/fstab.ts";
 import { readMounts } from "../../host/mounts.ts";
-import { relevance } from "../about.ts";
 import { type Check, call, type Fault } from "../check.ts";
 import { isVisible, readText, statOf } from "../host-files.ts";
 import type { Look } from "../look.ts";
+import { whyClosed } from "../rights.ts";
 
 const FSTAB = "/etc/fstab";
 const ASKED = /\b((re)?boot\w*|fstab|mount\w*|emergency)\b/i;
@@ -17,7 +19,7 @@ const COMMON_OPTIONS = ["defaults", "nofail", "noatime", "_netdev"];
 const VALID_LOOKALIKES = ["nomtime", "notail", "atime", "noatime"];
 /** Types that need no mention in /proc/filesystems, since mount or a module provides them when they are first used. */
 const USUAL_TYPES =
-  /^(auto|none|bind|swap|ext[234]|xfs|btrfs|bcachefs|f2fs|vfat|exfat|ntfs3?|iso9660|udf|squashfs|overlay|hfsplus|jfs|virtiofs|9p|vboxsf|cifs|smb3|ceph|zfs|efivarfs|binfmt_misc|fuse\b.*)$/;
+  /^(auto|none|bind|swap|ext[234]|xfs|btrfs|bcachefs|f2fs|vfat|exfat|ntfs3?|iso9660|udf|squashfs|overlay|hfsplus|jfs|virtiofs|9p|vboxsf|ceph|zfs|efivarfs|binfmt_misc|fuse\b.*)$/;
 
 async function isAbsent(look: Look, path: string): Promise<boolean> {
   return !(await statOf(look, path)) && (await isVisible(look, path));
@@ -53,7 +55,7 @@ function whyTypeIsWrong(
     return `it gives the type ${type}, but the filesystem is ${mount.type}`;
   }
   if (mount || USUAL_TYPES.test(type) || host.programs.which(`mount.${type}`)) return undefined;
-  if (type.startsWith("nfs")) return `mount.${type} is not installed`;
+  if (/^(nfs4?|cifs|smb3)$/.test(type)) return `mount.${type} is not installed`;
   return host.read("/proc/filesystems")?.split(/\s+/).includes(type)
     ? undefined
     : `there is no filesystem type ${type} here`;
@@ -81,7 +83,7 @@ async function judgeEntry(look: Look, entry: FstabEntry, isAsked: boolean): Prom
       : await files.boundary.locate(host.locate(mountPoint)).catch(() => undefined);
   const mount = visible.get(place?.realPath ?? mountPoint) ?? visible.get(mountPoint);
   const isNamed =
-    relevance({ ...about, words: [] }, mountPoint) > 0 ||
+    about.words.includes(basename(mountPoint).toLowerCase()) ||
     about.paths.some((path) => mountPoint !== "/" && isWithin(path, mountPoint));
   if (isOptional(entry) && !isNamed && (mount || options.includes("noauto") || !isAsked)) return [];
 
@@ -121,6 +123,8 @@ async function judgeEntry(look: Look, entry: FstabEntry, isAsked: boolean): Prom
 export const fstab: Check = {
   name: "fstab",
   async run(look) {
+    const closed = whyClosed(look, FSTAB);
+    if (closed) return [{ unseen: closed }];
     const { entries, problems } = parseFstab(
       (await readText(look, FSTAB, HOST_LIMITS.smallFileBytes))?.text ?? "",
     );

@@ -1,9 +1,12 @@
 // Why a job's shell line cannot work under cron, whose shell and PATH are not those of a login.
-import { basename, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
+import { someOf } from "../../core/text.ts";
+import { KIB } from "../../core/units.ts";
 import type { CronJob } from "../../files/formats/crontab.ts";
 import type { Account } from "../../host/users.ts";
-import { readText, statOf } from "../host-files.ts";
+import { pathsIn } from "../about.ts";
+import { isVisible, readText, statOf } from "../host-files.ts";
 import { whyCannotRun, whyCannotWrite, whyRefused } from "../rights.ts";
 import type { Sources } from "../sources.ts";
 
@@ -24,6 +27,7 @@ const LOGIN_PATH = [
   "/bin",
   "/snap/bin",
 ];
+const SCRIPT_BYTES = 32 * KIB;
 const SCRIPT_COMMANDS = 40;
 
 export interface Setting {
@@ -80,9 +84,20 @@ async function offPath({ sources, account, searchPath }: Setting, name: string):
   return found && `${name} is not found: it is ${found}, but cron's PATH is ${searchPath}`;
 }
 
+async function whyNotFound(setting: Setting, name: string): Promise<string | undefined> {
+  const { sources, searchPath, shell } = setting;
+  // With the system's folders outside the allowed ones, nothing can be found.
+  if ((await findIn(sources, searchPath.split(":"), name)) || !(await statOf(sources, shell)))
+    return undefined;
+  return (await offPath(setting, name)) ?? `${name} is not found in cron's PATH, ${searchPath}`;
+}
+
 /** Only the lines that are not indented, which no `if` holds. */
 async function judgeScript(setting: Setting, path: string): Promise<string | undefined> {
-  const text = (await readText(setting.sources, path, HOST_LIMITS.smallFileBytes))?.text ?? "";
+  const text = (await readText(setting.sources, path, SCRIPT_BYTES))?.text ?? "";
+  const viaEnv = /^#![ \t]*\/usr\/bin\/env[ \t]+(\w\S*)/.exec(text)?.[1];
+  const missing = viaEnv && (await whyNotFound(setting, viaEnv));
+  if (missing) return `${path} starts with #!/usr/bin/env ${viaEnv}, but ${missing}`;
   if (!/^#!.*\b(ba|da)?sh\b/.test(text) || /\bPATH=|^\s*(\.|source) |^#!.* -\w*l/m.test(text))
     return undefined;
   const lines = text.split(/<<-?\s*['"]?\w/)[0]?.match(/^[a-z].*/gm) ?? [];
@@ -99,16 +114,15 @@ async function judgeProgram(
   cwd: string,
   [name = "", ...args]: readonly string[],
 ): Promise<string | undefined> {
-  const { sources, account, searchPath, shell } = setting;
+  const { sources, account } = setting;
   if (!isLiteral(name)) return undefined;
   if (name.includes("/")) {
     const path = resolve(cwd, name);
     const problem = (await whyCannotRun(sources, account, path)) ?? (await judgeScript(setting, path));
     if (problem) return problem;
-  } else if (!BUILT_IN.test(name) && !(await findIn(sources, searchPath.split(":"), name))) {
-    // With the system's folders outside the allowed ones, nothing can be found.
-    if (!(await statOf(sources, shell))) return undefined;
-    return (await offPath(setting, name)) ?? `${name} is not found in cron's PATH, ${searchPath}`;
+  } else if (!BUILT_IN.test(name)) {
+    const problem = await whyNotFound(setting, name);
+    if (problem) return problem;
   }
   const [script = "-"] = args;
   if (INTERPRETER.test(basename(name)) && !script.startsWith("-") && isLiteral(script)) {
@@ -154,4 +168,26 @@ export async function whyJobFails(
     if (problem) return problem;
   }
   return undefined;
+}
+
+/** The paths that a job or its script names and that are not there. A job may make them, so this is only a hint. */
+export async function absentPaths(sources: Sources, { command }: CronJob): Promise<string[]> {
+  const named = pathsIn(command).slice(0, SCRIPT_COMMANDS);
+  const scripts = await Promise.all(named.slice(0, 2).map((path) => readText(sources, path, SCRIPT_BYTES)));
+  const bodies = scripts.flatMap((script) =>
+    script?.text.startsWith("#!") ? script.text.replace(/^\s*#.*/gm, "") : [],
+  );
+  const judged = [...new Set([...named, ...bodies.flatMap(pathsIn)])]
+    .slice(0, SCRIPT_COMMANDS)
+    .map(async (path) => {
+      const place = isLiteral(path)
+        ? path.replace(/(?<=.)\/$/, "")
+        : dirname(path.replace(/[$`*?[{].*/, "x"));
+      return !(await statOf(sources, place)) && (await isVisible(sources, place)) ? place : [];
+    });
+  const absent = [...new Set((await Promise.all(judged)).flat())];
+  const shown = someOf(absent.slice(0, HOST_LIMITS.culprits), absent.length);
+  return absent.length > 0
+    ? [`that job names ${shown}, which ${absent.length > 1 ? "do" : "does"} not exist`]
+    : [];
 }

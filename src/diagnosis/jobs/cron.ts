@@ -11,12 +11,13 @@ import { whyProcessesAreHidden } from "../../host/processes/table.ts";
 import { type Account, hasDirectoryService, readAccounts, readPasswordState } from "../../host/users.ts";
 import { relevance } from "../about.ts";
 import { type Check, call, type Fault, type Observation } from "../check.ts";
+import { top } from "../evidence.ts";
 import { describeOwnership } from "../follow/permissions.ts";
 import { namesInFolder, readText, statOf } from "../host-files.ts";
 import type { Look } from "../look.ts";
-import { whyCannotRun } from "../rights.ts";
+import { whyCannotRun, whyClosed } from "../rights.ts";
 import { entriesOf } from "../sources.ts";
-import { commandsOf, whyJobFails } from "./command.ts";
+import { absentPaths, commandsOf, whyJobFails } from "./command.ts";
 
 export const CRON_SPOOLS = ["/var/spool/cron/crontabs", "/var/spool/cron/tabs", "/var/spool/cron"];
 const SCRIPT_FOLDERS = ["hourly", "daily", "weekly", "monthly", "yearly"].map(
@@ -187,19 +188,29 @@ async function noteRuns(look: Look, files: readonly CronFile[]): Promise<Observa
       score: relevance(look.about, `${basename(path)} ${job.command.replace(/>.*/, "")}`),
     })),
   );
-  const asked = jobs.filter(({ score }) => score > 0 || isAsked).sort((a, b) => b.score - a.score);
+  const named = top(jobs, ({ score }) => score, JOBS_NOTED);
+  const asked = named.length > 0 || !isAsked ? named : jobs.slice(0, JOBS_NOTED);
   if (asked.length === 0) return [];
   const matches = ["CRON", "CROND", "cron", "crond"].map((name) => `SYSLOG_IDENTIFIER=${name}`);
-  const entries = await entriesOf(look, { matches, last: HOST_LIMITS.loginEntries });
-  return asked.slice(0, JOBS_NOTED).map(({ path, job }) => {
+  const [entries, gap] = await Promise.all([
+    entriesOf(look, { matches, last: HOST_LIMITS.loginEntries }),
+    look.journalGap(),
+  ]);
+  const notes = asked.map(async ({ path, job }) => {
     const run = entries.findLast(({ message }) => message.includes(`CMD (${job.command.trim()}`));
     const isLost =
       run && entries.some(({ message, timeMs }) => timeMs >= run.timeMs && message.includes("No MTA"));
-    const history = run ? `last started ${localTime(run.timeMs)}` : "no start of it is in cron's recent log";
-    return {
-      note: `cron job ${path}:${job.line}, ${history}${isLost ? ", its output discarded (no MTA)" : ""}: ${job.schedule} ${job.command}`,
-    };
+    const facts = [
+      `cron job ${path}:${job.line}`,
+      run ? `last started ${localTime(run.timeMs)}` : !gap && "with no start in cron's recent log",
+      isLost && "its output discarded (no MTA)",
+    ];
+    return [
+      `${facts.filter(Boolean).join(", ")}: ${job.schedule} ${job.command}`,
+      ...(await absentPaths(look, job)),
+    ];
   });
+  return (await Promise.all(notes)).flat().map((note) => ({ note }));
 }
 
 export const cronJobs: Check = {
@@ -251,6 +262,8 @@ export const cronJobs: Check = {
           : call("query_packages", { name: "cron" }),
       });
     }
+    const closed = whyClosed(look, "/etc/cron.d");
+    if (closed) return [...observations, { unseen: closed }];
     const isSpoolClosed = process.geteuid?.() !== 0 && isInstalled;
     return isSpoolClosed
       ? [...observations, { unseen: "accounts' crontabs show only to root" }]

@@ -4,6 +4,7 @@ import { readStartMs } from "../../host/time.ts";
 import { type Check, call, type Fault } from "../check.ts";
 import { namesInFolder, readText, statOf } from "../host-files.ts";
 import type { Look } from "../look.ts";
+import { whyClosed } from "../rights.ts";
 
 const ROTATION_CONFIG = "/etc/logrotate.conf";
 const ROTATION_FOLDER = "/etc/logrotate.d";
@@ -60,7 +61,10 @@ export const logRotation: Check = {
   name: "log rotation",
   async run(look) {
     const { host, signal, nowMs, about } = look;
-    if (!host.programs.which("logrotate") || !(await statOf(look, ROTATION_CONFIG))) return [];
+    if (!host.programs.which("logrotate")) return [];
+    const closed = whyClosed(look, ROTATION_CONFIG);
+    if (closed) return [{ unseen: closed }];
+    if (!(await statOf(look, ROTATION_CONFIG))) return [];
     if (process.geteuid?.() !== 0) return [{ unseen: "logrotate's own check needs root" }];
     if (!(await mayAskLogrotate(look)))
       return [{ unseen: "part of its configuration is closed to tools, or lies elsewhere" }];

@@ -25,7 +25,7 @@ const ACCOUNTS_JUDGED = 8;
 const REASON =
   /temporarily locked|NOT in sudoers|command not allowed|not in PubkeyAccepted|not from a permitted host|access denied for user|Too many authentication|Maximum amount of logins|too many logins|key .* revoked|Certificate invalid/i;
 const REFUSAL = new RegExp(
-  `${REASON.source}|refused|not allowed|expired|Failed \\w+ for|authentication failure|authenticating user|Could not open|bad ownership|incorrect password`,
+  `${REASON.source}|refused|not allowed|expired|Failed \\w+ for|authentication failure|authenticating user|Could not open|bad ownership|incorrect password|Attempted login`,
   "i",
 );
 /** These name no account. */
@@ -58,7 +58,7 @@ function refusalsOf(lines: readonly Line[], { name, home }: Account): Line[] {
   const word = escapeRegExp(name);
   const inHome = home.length > 1 ? `|${escapeRegExp(home)}(?![\\w.-])` : "";
   const naming = new RegExp(
-    `(?:\\b[Uu]ser[ =]['\`]?|\\bfor |\\baccount )${word}(?![\\w.-])|^\\s*${word} : ${inHome}`,
+    `(?:\\b[Uu]ser[ =]['\`]?|\\b(?:for|by) |\\baccount )${word}(?![\\w.-])|^\\s*${word} : ${inHome}`,
   );
   const own = lines.filter(({ message }) => naming.test(message));
   const lastSuccess = own.findLastIndex(({ message }) => /\bAccepted \S+ for/.test(message));
@@ -98,6 +98,11 @@ async function judge(
   ];
   const last = refusals.slice(-1).map(quote);
   const next = call("query_logs", { source: "journal", match: name, since: "1h" });
+  // Where sshd has logged the same cause as an error, the two are one finding.
+  const kinds = refusals.some(({ message }) => /bad ownership|Could not open|Attempted login/.test(message))
+    ? ["service", "log"]
+    : ["service"];
+  const causedBy = kinds.flatMap((kind) => [`${kind}:ssh.service`, `${kind}:sshd.service`]);
   const found = (title: string, evidence: string[]): Observation[] => [
     {
       id: `login:${name}`,
@@ -106,14 +111,15 @@ async function judge(
       evidence,
       next,
       isAsked,
-      causedBy: ["service:ssh.service", "service:sshd.service"],
+      causedBy,
     },
   ];
   if (causes.length > 0) return found(`${name} is refused at login`, [...new Set([...causes, ...last])]);
   if (!isAsked || !isMissed) return [];
   if (refusals.length > 0) return found(`${name}'s last logins were refused`, [...limits, ...last]);
   const groups = `it is in the groups ${account.groups.join(", ")}`;
-  return [{ note: `No refused login of ${name} is in the log; ${[...limits, groups].join("; ")}` }];
+  const quiet = (await look.journalGap()) ? [] : ["no refused login of it is in the log"];
+  return [{ note: `Account ${name}: ${[...quiet, ...limits, groups].join("; ")}` }];
 }
 
 function wrapperFault(line: Line): Observation {

@@ -1,6 +1,8 @@
 import { networkInterfaces } from "node:os";
+import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { counter, words } from "../fields.ts";
 import { collect, type Host } from "../host.ts";
+import { parseIpv4Route } from "./routes.ts";
 
 const ARPHRD_ETHER = "1";
 
@@ -98,8 +100,11 @@ export function readOuterInterfaces(host: Host): Set<string> {
     ({ name, entries }) =>
       !entries.includes("tun_flags") && host.read(`/sys/class/net/${name}/type`)?.trim() === ARPHRD_ETHER,
   );
-  // A container's own veth holds its address. Those of containers within it are ports of a bridge.
+  // Where a container's default route is on a plain veth, the ports of its bridges lead to containers within it.
   const unbridged = wired.filter(({ entries }) => !entries.includes("brport"));
-  const outer = [hardware, unbridged, wired].find(({ length }) => length > 0) ?? lowest;
+  const routes = (host.read("/proc/net/route") ?? "").split("\n", HOST_LIMITS.rowsAtMost).map(parseIpv4Route);
+  const usual = routes.find((route) => route?.destination === "default")?.interface;
+  const uplinks = unbridged.some(({ name }) => name === usual) ? unbridged : wired;
+  const outer = [hardware, uplinks].find(({ length }) => length > 0) ?? lowest;
   return new Set(outer.map(({ name }) => name));
 }
