@@ -1,10 +1,10 @@
 // Reads and judges certificates, from a file or as a server showed them.
 import { X509Certificate } from "node:crypto";
 import { isIP } from "node:net";
-import { HOST_LIMITS } from "./../core/limits/host.ts";
+import { HOST_LIMITS } from "../core/limits/host.ts";
 import { someOf } from "../core/text.ts";
 import { DAY_MS, duration, localTime, SECOND_MS } from "../core/units.ts";
-import type { Host } from "./../host/host.ts";
+import type { Host } from "../host/host.ts";
 import { readText } from "./host-files.ts";
 import type { Sources } from "./sources.ts";
 

@@ -1,8 +1,7 @@
 import { groupBy } from "../core/collections.ts";
 import { isRemote, type Mount, type MountInfo } from "../core/mountinfo.ts";
-import { isImage, isPseudo, mayHang } from "./filesystem-types.ts";
 import type { Host } from "./host.ts";
-import { readMounts } from "./mounts.ts";
+import { isImage, isPseudo, mayHang, readMounts } from "./mounts.ts";
 import { type Answer, type Blocks, statLocal, statRemote } from "./statfs.ts";
 
 export interface Space {

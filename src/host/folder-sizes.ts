@@ -3,9 +3,8 @@ import { isWithin } from "../core/paths.ts";
 import type { Pinned } from "../files/files.ts";
 import { type Walk, type WalkOptions, walk } from "../files/sizes/walk.ts";
 import { createWorkers, type Workers } from "../files/sizes/workers.ts";
-import { mayHang } from "./filesystem-types.ts";
 import type { Host } from "./host.ts";
-import { readMounts } from "./mounts.ts";
+import { mayHang, readMounts } from "./mounts.ts";
 
 /**
  * Which mounts below a folder belong to its measure: only btrfs subvolumes of the same disk, such as

@@ -1,9 +1,9 @@
 import { groupBy, sum } from "../core/collections.ts";
 import { readCgroupOomKills } from "./cgroup.ts";
-import { isInMemory } from "./filesystem-types.ts";
 import { readFilesystems } from "./filesystems.ts";
 import { collect, type Host } from "./host.ts";
 import { type MemoryParts, memoryParts, readMeminfo, readOomKills } from "./memory.ts";
+import { isInMemory } from "./mounts.ts";
 import { readProcess, readResidences, whyProcessesAreHidden } from "./processes/table.ts";
 
 /** Both lists run from the largest down. */
