@@ -5,7 +5,7 @@ import { type ConfigInput, resolveConfig } from "./config/config.ts";
 import type { AuditEntry } from "./core/audit-entry.ts";
 import { UserError } from "./core/errors.ts";
 import { once } from "./core/once.ts";
-import type { NodeHandler } from "./doors/http/embedded.ts";
+import type { NodeHandler } from "./doors/http/node-handler.ts";
 import type { Call, Outcome } from "./gateway/call.ts";
 import { closable } from "./gateway/call.ts";
 import { createGateway } from "./gateway/gateway.ts";

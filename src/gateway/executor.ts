@@ -17,13 +17,9 @@ export interface Executor {
   start(args: Arguments, context: ToolContext): Promise<Reply | Plan<Reply>>;
 }
 
-/** These give figures and names, or mask what they quote themselves, so they need not wait for the host's credential files. */
-const NEEDS_NO_LEARNING =
-  /^(?:get_(?:memory_usage|system_load|disk_space|file_content)|list_(?:directory|processes)|search_files|query_(?:logs|packages)|disk_usage|network_status|run_readonly_command|execute_command|edit_file|write_file)$/;
-
 export function localExecutor({ tool, unavailable, inTurn }: ListedTool, files: Files): Executor {
   async function reply(raw: Record<string, unknown>, args: Arguments): Promise<Reply> {
-    const result = NEEDS_NO_LEARNING.test(tool.name)
+    const result = tool.masksItself
       ? maskDeep(raw)
       : (await files.masking.forText(JSON.stringify(raw), args)).data(raw);
     return { text: tool.render(result), result, failure: tool.failure?.(result) };

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 /**
  * The one walk that finds secrets and credential files wherever they lie. Each folder is listed once. After that
  * the kernel reports what arrives in it, so staying current costs nothing however many files a host has.
@@ -75,6 +76,8 @@ export function createWalk({ tops, kinds, mounts, watch, ...options }: WalkOptio
   const polled = new Map<string, bigint>();
   const inTurn = createTurns(1);
   const closing = new AbortController();
+  // Each call that waits its turn listens.
+  setMaxListeners(0, closing.signal);
   const pace = createPace();
   let table = mounts.table();
   let timer: NodeJS.Timeout | undefined;

@@ -6,6 +6,7 @@ export const editFile = defineTool({
   name: "edit_file",
   description: "Change part of a file: replace old_text, which must occur exactly once, with new_text.",
   access: "change",
+  masksItself: true,
   input: z.object({ path: z.string(), old_text: z.string(), new_text: z.string() }),
   output: changeResult,
   paths: ["path"],

@@ -7,6 +7,7 @@ export const writeFile = defineTool({
   description:
     "Create a file, or replace ALL its content. append=true adds to the end instead. To change part of a file use edit_file.",
   access: "change",
+  masksItself: true,
   input: z.object({
     path: z.string().refine((path) => /[^/]$/.test(path), "name a file; missing folders are made with it"),
     content: z.string(),

@@ -9,6 +9,7 @@ export const executeCommand = defineTool({
   description:
     "Run a shell command with real effect; the user must approve it. It runs to its end unless you give timeout (seconds). confirmed: true only when repeating an approved call.",
   access: "change",
+  masksItself: true,
   input: z.object({
     command: z.string(),
     timeout: z.number().positive().max(COMMAND_LIMITS.maxApprovedTimeoutSeconds).optional(),

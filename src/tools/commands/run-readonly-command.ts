@@ -11,6 +11,7 @@ export const runReadonlyCommand = defineTool({
   name: "run_readonly_command",
   description: `Run a shell command that only looks (ps, grep, git log). Needs no approval. No writes or network. timeout: seconds, default ${defaultTimeoutSeconds}, max ${maxTimeoutSeconds}.`,
   access: "read",
+  masksItself: true,
   input: z.object({
     command: z.string(),
     timeout: z.number().positive().max(maxTimeoutSeconds).default(defaultTimeoutSeconds),

@@ -66,6 +66,7 @@ export const getFileContent = defineTool({
   name: "get_file_content",
   description: `Read a text file, gzip too, ${CALL_LIMITS.pageBytes / KIB} KB at a time. offset: first line, from 1. limit: lines. tail: last N lines.`,
   access: "read",
+  masksItself: true,
   input: z.object({
     path: z.string(),
     offset: wholeNumber,

@@ -39,6 +39,7 @@ export const listDirectory = defineTool({
   name: "list_directory",
   description: "List one folder: type, size, owner, mode and time of each entry.",
   access: "read",
+  masksItself: true,
   input: z.object({ path: z.string().default("."), offset: wholeNumber, limit: wholeNumber }),
   output: z.object({
     path: z.string(),

@@ -51,6 +51,7 @@ export const searchFiles = defineTool({
   name: "search_files",
   description: "Find files at any depth by name (pattern: a glob like *.py) and/or by exact text (contains).",
   access: "read",
+  masksItself: true,
   atOnce: CALL_LIMITS.heavyCallsAtOnce,
   input: z.object({
     directory: z.string().default("."),

@@ -132,6 +132,7 @@ export const diskUsage = defineTool({
   description:
     "What fills a disk: the largest folders and files under path (default /), with depth 1 or more. Without depth, its free space.",
   access: "read",
+  masksItself: true,
   input: z.object({
     path: z.string().default("/"),
     depth: z.int().min(0).max(HOST_LIMITS.sizeDepth).default(0),

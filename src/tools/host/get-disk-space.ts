@@ -136,6 +136,7 @@ export const getDiskSpace = defineTool({
   name: "get_disk_space",
   description: "Size, used and free space and inodes of every disk, like df.",
   access: "read",
+  masksItself: true,
   input: z.object({}),
   output,
   async run(_, context) {

@@ -66,6 +66,7 @@ export const getMemoryUsage = defineTool({
   name: "get_memory_usage",
   description: "Total, used and available memory (RAM) and swap.",
   access: "read",
+  masksItself: true,
   input: z.object({}),
   output: memorySchema.extend({
     /** The largest, and only when memory is tight. */

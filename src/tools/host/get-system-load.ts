@@ -16,6 +16,7 @@ export const getSystemLoad = defineTool({
   name: "get_system_load",
   description: "CPU load averages, number of CPUs, and pressure.",
   access: "read",
+  masksItself: true,
   input: z.object({}),
   output: z.object({
     load1: z.number(),

@@ -173,6 +173,7 @@ export const listProcesses = defineTool({
   description:
     "Which processes use the CPU, memory or disk now. match: text in the name or command. pid: one in depth (ports, open files).",
   access: "read",
+  masksItself: true,
   input: z.object({
     sort: sortSchema.default("cpu"),
     match: z.string().max(1000).optional(),

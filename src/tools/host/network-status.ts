@@ -266,6 +266,7 @@ export const networkStatus = defineTool({
   description:
     "Open ports and the process behind each; give port for just one. Other views: connections, IP addresses, routes, DNS.",
   access: "read",
+  masksItself: true,
   input: z.object({ view: viewSchema.default("listeners"), port: z.int().min(0).max(65_535).optional() }),
   output: networkSchema,
   unavailable: needsLinux,

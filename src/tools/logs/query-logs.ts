@@ -13,6 +13,7 @@ export const queryLogs = defineTool({
   description:
     "Search logs. source: journal (default), kernel, a service or container (all its logs), or a file path (rotations included). since/until: 1h, yesterday, ISO. level: error or warning, and worse. match: text or regex. mode summary (default) counts similar messages; lines gives the newest.",
   access: "read",
+  masksItself: true,
   atOnce: CALL_LIMITS.heavyCallsAtOnce,
   input: z.object({
     source: z.string().max(FILE_LIMITS.pathChars).optional(),

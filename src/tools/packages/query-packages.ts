@@ -61,6 +61,7 @@ export const queryPackages = defineTool({
   description:
     "Installed packages and versions by name, the package that owns a file or command, or pending upgrades.",
   access: "read",
+  masksItself: true,
   atOnce: CALL_LIMITS.heavyCallsAtOnce,
   input: z.object({
     name: z.string().max(200).optional(),
