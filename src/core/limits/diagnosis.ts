@@ -23,18 +23,21 @@ export const DIAGNOSIS_LIMITS = {
   sourceMs: 1200,
   /** The same for the list of services, without which little else can be done. */
   managerMs: 1800,
-  /** The processes of one service that are examined, and the descriptors of each. */
+  /** The processes of one service that are examined. */
   serviceProcesses: 12,
+  /** The descriptors of each. */
   processDescriptors: 256,
   /** Installed services that are neither running nor enabled, and are examined for one question. */
   idleServices: 24,
-  /** The configuration files of one service that are read, and how much of each. */
+  /** The configuration files of one service that are read. */
   configurationFiles: 120,
+  /** How much of each. */
   configurationBytes: 256 * KIB,
   /** The log files of one service that are read, the last written first. */
   logFiles: 6,
-  /** How much of a log file's end is read, and how much for a service that has failed or is asked about. */
+  /** How much of a log file's end is read. */
   logTailBytes: 16 * KIB,
+  /** The same for a service that has failed or is asked about. */
   deepLogTailBytes: 128 * KIB,
   /** The entries of a folder in which configuration or logs are looked for. */
   folderEntries: 2000,

@@ -11,6 +11,7 @@ import {
   COMPLAINT_WINDOW_MS,
   complaintsIn,
   isExpected,
+  isFatal,
   isMissingPage,
   type Judged,
   judgeLog,
@@ -40,7 +41,7 @@ export function faultOf(
     {
       id: `log:${name}`,
       severity: "warning",
-      title: `${name} ${pids.length > 0 ? "is running, but logs" : "ended with no failure, but logged"} ${last.priority <= PRIORITY.critical ? "a fatal error" : "errors"}${last.file ? ` in ${last.file}` : ""}`,
+      title: `${name} ${pids.length > 0 ? "is running, but logs" : "ended with no failure, but logged"} ${isFatal(last) ? "a fatal error" : "errors"}${last.file ? ` in ${last.file}` : ""}`,
       evidence: [...new Set(evidence)],
       causedBy: [...followed.causedBy, `service:${name}`, `stale:${name}`],
       isAsked,

@@ -30,7 +30,7 @@ export async function processNotes({ host }: Look, service: MappedService): Prom
     (settingsOf(
       settings,
       (text) =>
-        /^(?!Description=).*(bind|listen|host|interface)/i.test(text) &&
+        /^(?!Description=).*(bind|listen|interface|host\w* ?[=:])/i.test(text) &&
         /127\.0\.0\.1|localhost|loopback/.test(text),
     )[0] ??
       listeningSettings(settings, first.port)[0]);

@@ -20,15 +20,16 @@ const TOPICS: readonly [RegExp, readonly number[]][] = [
   [/^(shares?|smb|cifs|nfs)$/, [445, 2049]],
 ];
 
+function topicsOf(words: readonly string[]): number[] {
+  return TOPICS.flatMap(([pattern, ports]) => (words.some((word) => pattern.test(word)) ? ports : []));
+}
+
 /** The ports of the kinds of service and the protocols that some words name. */
 export function portsOfTopics(host: Host, words: readonly string[]): number[] {
   const assigned = [...(host.read("/etc/services") ?? "").matchAll(/^([\w-]+)\s+(\d+)\//gm)].flatMap(
     ([, name = "", port]) => (words.includes(name) ? Number(port) : []),
   );
-  return [
-    ...TOPICS.flatMap(([pattern, ports]) => (words.some((word) => pattern.test(word)) ? ports : [])),
-    ...assigned,
-  ];
+  return [...topicsOf(words), ...assigned];
 }
 
 /** A service that is named outright outweighs any number of words in descriptions. */
@@ -87,9 +88,14 @@ async function scoreOf(service: MappedService, about: About, topicPorts: readonl
     about.accounts.some(
       (account) => account !== "root" && accounts.includes(account) && !stems.includes("dbus"),
     );
-  const isTopic = listensOn(topicPorts);
+
   const description =
     "unit" in found && !/^systemd-|^dbus/.test(found.unit.name) ? found.unit.description : "";
+  // A web server is one on any port.
+  const isTopic =
+    listensOn(topicPorts) ||
+    (listeners.length > 0 &&
+      topicsOf(description.toLowerCase().split(/\W+/)).some((port) => topicPorts.includes(port)));
   return (
     Number(isNamed) * SCORES.named +
     Number(isConfigured) * SCORES.configured +

@@ -2,6 +2,7 @@ import { groupBy } from "../../core/collections.ts";
 import { HOUR_MS, MINUTE_MS } from "../../core/units.ts";
 import type { Unit } from "../../host/systemd/unit.ts";
 import { PRIORITY } from "../../logs/entry.ts";
+import { pathsIn } from "../about.ts";
 import { type Followed, followErrors, isFollowable, unmetSettings } from "../follow/follow.ts";
 import { orElse } from "../host-files.ts";
 import type { Configuration } from "./configuration.ts";
@@ -47,6 +48,15 @@ export const isMissingPage = ({ text }: Said): boolean =>
 
 export const isExpected = ({ text }: Said): boolean => EXPECTED.test(text);
 
+/** By its stated level, or in so many words, as when a web server relays a program's crash as an error. */
+export function isFatal({ priority, isStated, text }: Said): boolean {
+  if (priority > PRIORITY.error) return false;
+  return (
+    (isStated && priority <= PRIORITY.critical) ||
+    /^\W*(fatal|panic)\b|\bfatal error:|\buncaught \w*(error|exception)/i.test(text)
+  );
+}
+
 function gistOf({ text, status }: Said): string {
   return status
     ? String(status)
@@ -89,7 +99,7 @@ function isSuspect({ last, times, isPersistent }: Complaint, nowMs: number): boo
   const { priority, isStated, text, timeMs } = last;
   if (isExpected(last) || timeMs < nowMs - COMPLAINT_WINDOW_MS) return false;
   const isError = priority <= PRIORITY.error;
-  if ((isStated || /^\W*(fatal|panic)\b/i.test(text)) && priority <= PRIORITY.critical) return true;
+  if (isFatal(last)) return true;
   // Programs look for optional files, and say so.
   if (MISSING.test(text) && !/\.sock/.test(text)) return isError && (isStated || times > 2);
   return isFollowable(text)
@@ -108,10 +118,13 @@ function isFault(
     const missing = /^\S+/.exec(facts[0] ?? "")?.[0];
     return holds === true && mentioned.some((path) => `${path}/`.startsWith(`${missing}/`));
   }
-  // What is fatal to one client's session is no fault of the service, unless it recurs or something has run out.
+  // What is fatal to one client's session is no fault of the service, unless it recurs, names a file or tells of a limit.
   const isOneClients =
-    OF_REQUEST.test(last.text) && times < RECURRING_TIMES && !/too many|slots|out of /i.test(last.text);
-  if (holds || (last.priority <= PRIORITY.critical && !isOneClients)) return true;
+    OF_REQUEST.test(last.text) &&
+    times < RECURRING_TIMES &&
+    !/too many|slots|out of /i.test(last.text) &&
+    pathsIn(last.text.replace(/, request: .*/, "")).length === 0;
+  if (holds || (isFatal(last) && !isOneClients)) return true;
   if (OF_REQUEST.test(last.text) && !last.status && !/upstream|proxy|fatal|uncaught/i.test(last.text))
     return false;
   return isPersistent && (last.priority <= PRIORITY.error || isFollowable(last.text));

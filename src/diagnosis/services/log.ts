@@ -235,7 +235,7 @@ export function condense(log: readonly Said[]): (Said & { readonly times: number
   for (const said of log) {
     const noise = said.isFromSystemd ? [ROUTINE] : [STACK_FRAME, AROUND_FRAMES];
     if (said.text.trim() === "" || noise.some((pattern) => pattern.test(said.text))) continue;
-    const key = said.file ? said.text.replace(/\d+#\d+: (\*\d+)?|\[\d+\]/g, "") : said.text;
+    const key = said.text.replace(/^\d{10}: |\d+#\d+: (\*\d+)?|\[\d+\]/g, "");
     const times = (byMessage.get(key)?.times ?? 0) + 1;
     byMessage.delete(key);
     byMessage.set(key, { ...said, times });

@@ -71,6 +71,8 @@ export type MappedSources = Sources & ServiceMap;
 const RUNNER =
   /^(python|perl|ruby|php|node|java|[bd]?a?sh|env|sleep|docker|podman|systemd|root|nobody|daemon|www-data)[\d.]*$/;
 
+const FIRST_PERSON_UID = 1000;
+
 export function credentialsOf(host: Host, account: string): Credentials | undefined {
   const [name, , uid, gid] =
     parseAccounts(host.read("/etc/passwd") ?? "").find(
@@ -84,12 +86,20 @@ export function credentialsOf(host: Host, account: string): Credentials | undefi
 }
 
 export function unitLeads(
+  host: Host,
   name: string,
   unitFiles: readonly string[],
-  { argv, cwd }: Pick<Footprint, "argv" | "cwd">,
+  { argv, cwd, credentials }: Pick<Footprint, "argv" | "cwd" | "credentials">,
 ): Leads {
+  // A package's account often bears the name of its folders, as MariaDB's is mysql.
+  const accounts = credentials.flatMap(({ uid }) => (uid < FIRST_PERSON_UID ? userName(host, uid) : []));
   const program = basename(argv[0]?.split(" ")[0] ?? "");
-  return { stems: stemsOf(name, RUNNER.test(program) ? undefined : program), unitFiles, words: argv, cwd };
+  return {
+    stems: stemsOf(name, ...[program, ...accounts].filter((other) => !RUNNER.test(other))),
+    unitFiles,
+    words: argv,
+    cwd,
+  };
 }
 
 export function containerLeads({ name, compose, mounts, image }: Container): Leads {
@@ -105,11 +115,12 @@ export function containerLeads({ name, compose, mounts, image }: Container): Lea
   };
 }
 
-function leadsOf(found: Found, footprint: Footprint): Leads {
+function leadsOf(host: Host, found: Found, footprint: Footprint): Leads {
   if ("container" in found) return containerLeads(found.container);
   const { name, files, command, workingDirectory } = found.unit;
   const argv = [...footprint.argv, ...(command?.split(" ") ?? [])];
-  return unitLeads(name, files, {
+  return unitLeads(host, name, files, {
+    credentials: footprint.credentials,
     argv,
     cwd: workingDirectory?.startsWith("/") ? workingDirectory : footprint.cwd,
   });
@@ -180,9 +191,9 @@ export function createServiceMap(sources: Sources): ServiceMap {
     const listeners = own.filter(
       (socket) => isListener(socket) && (socket.protocol === "tcp" || socket.port < 32_768),
     );
-    const leads = leadsOf(found, footprint);
+    const leads = leadsOf(host, found, { ...footprint, credentials });
     const configuration = once(async () => readConfiguration(sources, leads, await inEtc()));
-    const logStems = [...leads.stems, ...accounts.filter((name) => !RUNNER.test(name))];
+
     return {
       name: nameOf(found),
       found,
@@ -201,7 +212,7 @@ export function createServiceMap(sources: Sources): ServiceMap {
         findLogFiles(sources, {
           found,
           footprint,
-          stems: logStems,
+          stems: leads.stems,
           configuration: await configuration(),
           inVarLog: await inVarLog(),
         }),

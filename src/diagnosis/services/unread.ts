@@ -144,7 +144,7 @@ async function likelyReaders(
         (root) => root !== "/" && paths.some((path) => path.includes(root.replace(/\/\/deleted$/, ""))),
       );
     } else if (hasSystemd(host) && /^[^:]+\.service$/.test(key)) {
-      const leads = unitLeads(key, unitFilesOf(host, key), readFootprint(host, pids.slice(0, 1)));
+      const leads = unitLeads(host, key, unitFilesOf(host, key), readFootprint(host, pids.slice(0, 1)));
       const { files } = await readConfiguration(sources, leads, inEtc);
       if (files.some(isMeant)) units.push(key);
     }
