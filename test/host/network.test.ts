@@ -4,8 +4,7 @@ import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { type AddressInfo, connect, createServer } from "node:net";
 import { userInfo } from "node:os";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { askKernel } from "../../src/diagnosis/check.ts";
-import { type Protocol, parseSocket, type Socket } from "../../src/host/network/sockets.ts";
+import { askKernel, type Protocol, parseSocket, type Socket } from "../../src/host/network/sockets.ts";
 import { testGateway } from "../support/gateway.ts";
 import { fakeHost, hostAt, statLine } from "./support.ts";
 

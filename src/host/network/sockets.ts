@@ -124,7 +124,7 @@ function* socketsOf(host: Host, onlyListeners: boolean): Generator<Socket> {
 }
 
 /** The sockets of our own network namespace. Nothing where a sandbox forbids netlink, or the kernel lacks a module. */
-async function askKernel(
+export async function askKernel(
   host: Host,
   { signal, onlyListeners = false }: { signal?: AbortSignal; onlyListeners?: boolean },
 ): Promise<Socket[] | undefined> {
