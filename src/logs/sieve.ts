@@ -4,10 +4,10 @@ import { MASK } from "../core/text.ts";
 import type { Collector } from "./collector.ts";
 import { detached, type LogEntry } from "./entry.ts";
 import type { Peeled } from "./format/envelopes.ts";
-import { guessedPriority, signsOfPriority, statedPriority } from "./format/levels.ts";
+import { guessedPriority, type Mixture, signsOfPriority, statedPriority } from "./format/levels.ts";
 import type { Reading } from "./format/reading.ts";
 import { isBareHeader, type Preceding, sequelOf } from "./format/sequels.ts";
-import { abridge, isTraceLine } from "./format/traces.ts";
+import { abridge, causeOf, isTraceLine, opensTraceback } from "./format/traces.ts";
 import { compileMatch, type Matcher } from "./match.ts";
 import type { Question } from "./question.ts";
 
@@ -70,10 +70,10 @@ export class Sieve {
   }
 
   /** Patterns of which one occurs in every entry that is wanted. None if the question allows no such shortcut. */
-  signs(hasRecords: boolean): RegExp[] {
+  signs(mixture: Mixture): RegExp[] {
     return this.#matcher
       ? [new RegExp(this.#matcher.signs, "gim")]
-      : signsOfPriority(this.#question.priority, hasRecords);
+      : signsOfPriority(this.#question.priority, mixture);
   }
 
   /** Whether an open entry is, so far, one to hand on. */
@@ -127,9 +127,9 @@ export class Sieve {
 
   /** The entry that a line could go on: its writer's latest, if that is recent. */
   #draftFor({ envelope, timeMs }: Peeled): Draft | undefined {
-    const isOfWriter = ({ opening }: Draft): boolean => opening.envelope?.writer === envelope?.writer;
-    const latest = this.#latest;
-    const draft = !envelope || !latest || isOfWriter(latest) ? latest : this.#earlier.findLast(isOfWriter);
+    let draft = this.#latest;
+    if (envelope && draft?.opening.envelope?.writer !== envelope.writer)
+      draft = this.#earlier.findLast(({ opening }) => opening.envelope?.writer === envelope.writer);
     return draft && (timeMs ?? 0) - (draft.lastMs ?? 0) <= LOG_LIMITS.entryGapMs ? draft : undefined;
   }
 
@@ -160,12 +160,16 @@ export class Sieve {
     if (!draft?.isMatched) return;
     this.#matchedCount--;
     const { opening, reading, timeMs, text } = draft;
+    // Every traceback begins alike, and is told from others by its end.
+    const cause =
+      draft.isInTrace && opensTraceback(opening.text) ? causeOf(text.split("\n").slice(1)) : undefined;
+    const known = cause ?? reading.message;
     const { source, message, print } =
-      reading.message === undefined
+      known === undefined
         ? this.#describe(opening)
         : {
             source: opening.envelope?.source ?? opening.record?.source,
-            message: reading.message,
+            message: known,
             print: undefined,
           };
     const entry = { timeMs, priority: reading.priority, source, message, print, outcome: reading.status };

@@ -27,9 +27,12 @@ function isDistinctive(value: string): boolean {
   return isLongEnough && (look === "word" || mayHoldLearned(value));
 }
 
-/** False for text of plain words, numbers and paths, which need not wait for the host's files to be read. */
+/** False for text of plain words, numbers, paths and the headers of log lines, which need not wait for the host's files to be read. */
 export function mayHoldLearned(text: string): boolean {
-  const pathless = text.replace(/(?<![^\s"'=])\/[a-z]\S*/g, "");
+  const pathless = text.replace(
+    /(?<![^\s"'=])\/[a-z]\S*|(?<!\w)\d{4}-\d\d-\d\dT(?=\d\d:\d\d)|\[\d{1,7}\](?=: )/g,
+    " ",
+  );
   if (/[A-Za-z\d][!#$%^&*~?([][A-Za-z\d]|[A-Za-z\d-]{20}|\d{12}/.test(pathless)) return true;
   const words = pathless.match(/[A-Za-z\d]{5,}/g) ?? [];
   return words.some((word) => lookOf(word) === "random" || (lookOf(word) === "label" && word.length >= 7));

@@ -59,7 +59,7 @@ export const TROUBLE =
 type Reading = Pick<Said, "text" | "priority" | "isStated" | "status"> & { readonly timeMs?: number };
 
 /** These also cover the levels and statuses that are written as a letter or a number. */
-const LEVEL_SIGNS = signsOfPriority(PRIORITY.warning, true);
+const LEVEL_SIGNS = signsOfPriority(PRIORITY.warning, { hasRecords: true, hasEnvelopes: true });
 
 /** Whether a line is worth parsing, in a search for complaints. */
 export function mayComplain(line: string): boolean {

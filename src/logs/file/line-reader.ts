@@ -112,7 +112,7 @@ export class LineReader {
 
   #signsFor({ match }: Question): RegExp[] {
     const { hasTimes, form, hasRecords, hasEnvelopes } = this.#layout;
-    const signs = hasTimes && form !== "clockOnly" ? this.#sieve.signs(hasRecords) : [];
+    const signs = hasTimes && form !== "clockOnly" ? this.#sieve.signs(this.#layout) : [];
     if (signs.length === 0 || !hasEnvelopes) return signs;
     if (match === undefined) return [...signs, new RegExp(CUT_LINE, "g")];
     return hasRecords && /[$^]/.test(match) ? [] : [...signs, new RegExp(`${CUT_LINE}|${ESCAPE}`, "g")];

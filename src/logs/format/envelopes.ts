@@ -85,7 +85,7 @@ function jsonEnvelope(fields: Fields, stamps: Stamps): Envelope | undefined {
 }
 
 function namedEnvelope(line: string): Envelope | undefined {
-  const match = NAME_PREFIX.exec(line);
+  const match = line.startsWith("[pod/") || line.includes("|") ? NAME_PREFIX.exec(line) : null;
   const name = match?.[1] ?? match?.[2];
   if (!match || !name || priorityOf(name) !== undefined) return undefined;
   return { text: line.slice(match[0].length), writer: name, source: name };
@@ -105,7 +105,8 @@ function unescaped(text: string): string {
 }
 
 function syslogEnvelope(line: string, { end, timeMs }: Stamp): Envelope | undefined {
-  const match = matchAt(line.startsWith("<") && /^<\d+>1 /.test(line) ? RFC_5424 : SYSLOG, line, end);
+  const isModern = line.startsWith("<") && /^<\d+>1 /.test(line);
+  const match = (isModern || line.includes(":", end)) && matchAt(isModern ? RFC_5424 : SYSLOG, line, end);
   if (!match) return undefined;
   const [header, host, level, source = "", pid = ""] = match;
   // `ERROR db: gone` and `shop ERROR: gone` have the same form, as has many a sentence.
@@ -137,7 +138,7 @@ function stampedEnvelope(line: string, stamp: Stamp): Envelope | undefined {
   if (end > 24 && ADDED_TIME.test(line)) return { text: line.slice(end + 1), writer: "", timeMs };
   const syslog = syslogEnvelope(line, stamp);
   if (syslog) return syslog;
-  const gap = matchAt(BEFORE_JSON, line, end);
+  const gap = line.endsWith("}") && matchAt(BEFORE_JSON, line, end);
   return gap ? { text: line.slice(end + gap[0].length), writer: "", timeMs } : undefined;
 }
 
@@ -156,7 +157,7 @@ function nested(outer: Envelope, inner: Envelope): Envelope {
 /** Takes off a line's envelopes, however they are nested. With `outer`, the line is that envelope's text. */
 export function peel(stored: string, stamps: Stamps, outer?: Envelope): Peeled {
   let envelope = outer;
-  let line = (outer?.label ?? "") + stored;
+  let line = outer?.label ? outer.label + stored : stored;
   let text = stored;
   for (let depth = 0; ; depth++) {
     const fields = fieldsOf(text);

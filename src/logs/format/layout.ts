@@ -1,6 +1,7 @@
 import type { Pace } from "../../core/turns.ts";
 import { type Peeled, peel, withoutName } from "./envelopes.ts";
 import { type HeaderStep, learnHeader } from "./header.ts";
+import type { Mixture } from "./levels.ts";
 import { fieldsOf } from "./records.ts";
 import { FORM_NAMES, type FormName, orderOf } from "./stamp-forms.ts";
 import { Stamps } from "./stamps.ts";
@@ -68,13 +69,10 @@ async function chooseForm(lines: readonly string[], writtenMs: number, pace: Pac
 }
 
 /** How the lines of one file are written. */
-export interface Layout extends FormChoice {
+export interface Layout extends FormChoice, Mixture {
   /** When the file was last written. */
   readonly writtenMs: number;
   readonly hasTimes: boolean;
-  /** Some lines are JSON or logfmt. */
-  readonly hasRecords: boolean;
-  readonly hasEnvelopes: boolean;
   /** The header follows a timestamp. Otherwise it begins the line. */
   readonly isHeaderStamped: boolean;
   readonly header: readonly HeaderStep[];

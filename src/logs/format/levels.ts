@@ -1,7 +1,6 @@
 import { UserError } from "../../core/errors.ts";
 import { shortLine } from "../../core/text.ts";
 import { PRIORITY } from "../entry.ts";
-import { statusSign } from "./requests.ts";
 
 const NAMES_BY_PRIORITY = [
   "emerg emergency",
@@ -108,30 +107,48 @@ export function parseLevel(text: string): number {
 // With common beginnings joined, these are found faster than as a plain list. V8 tries four characters at
 // once if no choice is shorter, so the short ones are padded; a line end always follows.
 const ERROR_WORDS =
-  "e(?:r[ro].|mer|xce)|se(?:ve|gf)|aler|cr(?:it|t.)|f(?:ata|tl.|ail)|pani|traceb|o(?:om.|ops|ut of)|dumped|throwa|interr|exit|unhan";
+  "e(?:r[ro].|mer|xce)|se(?:ve|gf)|aler|cr(?:it|t.)|f(?:ata|tl.|ail)|pani|traceb|o(?:om.|ops|ut of)|dumped";
 const WARNING_WORDS = "w(?:arn|rn.)|deni|refus|timed o|unab|cann|could n";
-
-/** A syslog priority or a level's letter, and the mark of Redis. */
-const MARKS = String.raw`[\n ["(<|][<EWF]\d|[ [<|][EWF#][ /!\]>|]|\((?:EE|WW)\)`;
 
 /** A level that a field gives as a letter, or as a number other than pino's 30 for information. */
 const TERSE_FIELD = String.raw`(?:vel|lvl|lev|ity|ame|ext|lno|ber|lue|[\s"@][sl])\\*"?\s*[:=]\s*\\*"?(?:(?!30\b)\d|[ewf]{1,2}\b|#)`;
 /** On Python's scale, 30 is a warning. */
 const PYTHON_FIELD = "levelno|lineno|funcName|pathname";
 
-/** Where the sample had no records, the few that there may be are all read. */
-const RECORD_START = String.raw`[\n ]\{.|\n[a-z_@.]{1,16}[=:]|[|:FP] [a-z_@.]{1,16}=`;
+/** Where the sample had no records, the few lines of logfmt that there may be are all read. */
+const PAIR_AT_START = String.raw`\n[a-z_@.]{1,16}[=:]`;
+
+/**
+ * A failed status, a syslog priority, a level's letter, the mark of Redis, or with `{` the start of JSON.
+ * Three classes in a row are found faster than a list of choices, so the choosing is done after them.
+ */
+function markSign(statusDigits: string, brace: string): string {
+  return String.raw`[\s"|:=[(<mt/][<EWF#${brace}${statusDigits}][\d\s/!\]>|EW"\\](?:(?<=[45]\d)\d\b|(?<=[\n ["(<|][^45].))`;
+}
+
+/** What kinds of line a log has, besides plain text. */
+export interface Mixture {
+  /** JSON, logfmt or LTSV. */
+  readonly hasRecords: boolean;
+  readonly hasEnvelopes: boolean;
+}
 
 /**
  * Patterns of which one occurs in every line of this priority or worse, or none if any line may have it.
  * They must cover every way to a priority in levels.ts, requests.ts and records.ts.
  */
-export function signsOfPriority(priority: number, hasRecords: boolean): RegExp[] {
+export function signsOfPriority(priority: number, { hasRecords, hasEnvelopes }: Mixture): RegExp[] {
   if (priority > PRIORITY.warning) return [];
   const isWarning = priority === PRIORITY.warning;
+  const words = [ERROR_WORDS, isWarning && WARNING_WORDS, hasEnvelopes && "throwa|interr|exit"].filter(
+    Boolean,
+  );
+  const pairs = hasEnvelopes ? `${PAIR_AT_START}|[|:FP] [a-z_@.]{1,16}=` : PAIR_AT_START;
   return [
-    new RegExp(isWarning ? `${ERROR_WORDS}|${WARNING_WORDS}` : ERROR_WORDS, "gis"),
-    new RegExp(`${statusSign(isWarning ? 4 : 5)}|${MARKS}${hasRecords ? "" : `|${RECORD_START}`}`, "g"),
-    ...(hasRecords ? [new RegExp(isWarning ? `${TERSE_FIELD}|${PYTHON_FIELD}` : TERSE_FIELD, "gi")] : []),
+    new RegExp(words.join("|"), "gis"),
+    new RegExp(markSign(isWarning ? "45" : "5", hasRecords ? "" : "{"), "g"),
+    hasRecords
+      ? new RegExp(isWarning ? `${TERSE_FIELD}|${PYTHON_FIELD}` : TERSE_FIELD, "gi")
+      : new RegExp(pairs, "g"),
   ];
 }

@@ -1,7 +1,7 @@
 import { PRIORITY } from "../entry.ts";
 import type { Peeled } from "./envelopes.ts";
 import { guessedPriority, priorityOf, statedPriority } from "./levels.ts";
-import { findRequest, type Request, statusSign, withStatus } from "./requests.ts";
+import { findRequest, mayHaveFailed, type Request, withStatus } from "./requests.ts";
 import { isCrash } from "./traces.ts";
 
 /** What the line inside the envelopes says of itself. */
@@ -15,12 +15,11 @@ export interface Reading {
   readonly message: string | undefined;
 }
 
-const FAILED_STATUS = new RegExp(statusSign(4));
-
-/** Ordinary lines name a level and hold no failed status, and are spared the search for a request. */
+/** On a line with a routine level, only a request that failed is news. Most lines are so spared the search. */
 function requestIn(text: string, from: number, stated: number | undefined): Request | undefined {
-  const isRoutine = stated !== undefined && stated >= PRIORITY.notice;
-  return isRoutine && !FAILED_STATUS.test(text) ? undefined : findRequest(text, from);
+  if (stated === undefined || stated < PRIORITY.notice) return findRequest(text, from);
+  const request = mayHaveFailed(text) ? findRequest(text, from) : undefined;
+  return request && request.status >= 400 ? request : undefined;
 }
 
 /** syslog and the journal file whatever a program prints under `info` or `notice`, so there the text counts. */

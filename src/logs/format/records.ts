@@ -154,6 +154,8 @@ function pairedFields(line: string, pair: RegExp): Fields | undefined {
 /** The fields of a line of JSON, logfmt or LTSV. */
 export function fieldsOf(line: string): Fields | undefined {
   if (line.startsWith("{")) return jsonFields(line);
+  // Most lines begin with the digits of a time.
+  if (line.charCodeAt(0) < 0x40) return undefined;
   const separator = /^[a-z_@.]{1,16}(=|:(?=[^\t]*\t\w+:))/.exec(line)?.[1];
   return separator ? pairedFields(line, separator === "=" ? LOGFMT_PAIR : LTSV_PAIR) : undefined;
 }

@@ -28,12 +28,12 @@ const BARE = new RegExp(
 /** Rails gives the status a line of its own. */
 const COMPLETED = new RegExp(String.raw`\bCompleted ${STATUS} [A-Z]`);
 
-/** The source of a pattern that occurs in every line with a status from `first`00 to 599. `m` and `t` end escapes. */
-export function statusSign(first: 4 | 5): string {
-  return String.raw`(?:[\s"|:=[(mt]|[A-Z_]/)[${first}-5]\d\d\b`;
+/** A quick test that every line with a status of 400 or more passes. */
+export function mayHaveFailed(line: string): boolean {
+  return /[\s"|:=[(/][45]\d\d\b/.test(line);
 }
 
-export function priorityOfStatus(status: number): number {
+function priorityOfStatus(status: number): number {
   if (status >= 500) return PRIORITY.error;
   return status >= 400 ? PRIORITY.warning : PRIORITY.info;
 }

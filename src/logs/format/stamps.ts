@@ -46,13 +46,9 @@ const UNAMBIGUOUS_FORMS = FORM_NAMES.filter((name) => !orderOf(name) && name !==
 const AHEAD_MS = 3 * DAY_MS;
 const MOST_PLACES = 50;
 
-function stampPattern(name: FormName, place: "start" | "header"): RegExp {
-  const { pattern, onlyAtStart }: StampForm = STAMP_FORMS[name];
-  return new RegExp((onlyAtStart || place === "start" ? LINE_START : IN_HEADER) + pattern);
-}
-
 function compile(name: FormName, place: "start" | "header"): Compiled {
-  const named = stampPattern(name, place).source;
+  const { pattern, onlyAtStart }: StampForm = STAMP_FORMS[name];
+  const named = (onlyAtStart || place === "start" ? LINE_START : IN_HEADER) + pattern;
   const names = ["", ...Array.from(named.matchAll(NAMED_GROUP), (match) => match[1])];
   const groupOf = (part: string): number => (names.includes(part) ? names.indexOf(part) : names.length);
   return {
@@ -74,6 +70,16 @@ export function epochMs(count: number): number {
   const perSecond = [1, 1e3, 1e6].find((rate) => count / rate < 1e11) ?? 1e9;
   // As a binary fraction, a whole millisecond may fall just short of itself.
   return Math.floor(count / (perSecond / SECOND_MS) + 0.0005);
+}
+
+function taiMs(label: string): number {
+  const [seconds, nanoseconds] = [Number(`0x${label.slice(0, 8)}`), Number(`0x${label.slice(8)}`)];
+  return (seconds - TAI_AHEAD_S) * SECOND_MS + Math.floor(nanoseconds / 1e6);
+}
+
+/** Reading past an array's end is slow. */
+function partOf(match: RegExpExecArray, group = 0): string | undefined {
+  return group < match.length ? match[group] : undefined;
 }
 
 function monthIndexOf(month: string): number {
@@ -136,29 +142,23 @@ export class Stamps {
   #read({ pattern, groupOf }: Compiled, line: string): Stamp | undefined {
     const match = pattern.exec(line);
     if (!match) return undefined;
-    const part = (group = 0): string | undefined => (group < match.length ? match[group] : undefined);
     const end = match[0].length;
-    const head = part(groupOf.head);
+    const head = partOf(match, groupOf.head);
     if (head && SENTENCE.test(head)) return undefined;
-    const epoch = part(groupOf.epoch);
-    if (epoch) return { timeMs: epochMs(Number(epoch)), end, level: undefined };
-    const tai = part(groupOf.tai);
-    if (tai) {
-      const [seconds, nanoseconds] = [Number(`0x${tai.slice(0, 8)}`), Number(`0x${tai.slice(8)}`)];
+    const hour = partOf(match, groupOf.hour);
+    if (hour === undefined) {
+      const tai = partOf(match, groupOf.tai);
       return {
-        timeMs: (seconds - TAI_AHEAD_S) * SECOND_MS + Math.floor(nanoseconds / 1e6),
+        timeMs: tai ? taiMs(tai) : epochMs(Number(partOf(match, groupOf.epoch))),
         end,
         level: undefined,
       };
     }
-    const [month, day, hour, half] = [
-      part(groupOf.month),
-      part(groupOf.day),
-      part(groupOf.hour),
-      part(groupOf.half),
-    ];
-    const year = part(groupOf.year) ?? part(groupOf.otherYear);
-    const zone = part(groupOf.zone) ?? part(groupOf.otherZone);
+    const month = partOf(match, groupOf.month);
+    const day = partOf(match, groupOf.day);
+    const half = partOf(match, groupOf.half);
+    const year = partOf(match, groupOf.year) ?? partOf(match, groupOf.otherYear);
+    const zone = partOf(match, groupOf.zone) ?? partOf(match, groupOf.otherZone);
     const last = this.#hourParts;
     const isSameDay = day !== undefined && day === last.day && month === last.month && year === last.year;
     // Calendar arithmetic costs more than all else that is done for a line.
@@ -167,9 +167,9 @@ export class Stamps {
       this.#hourParts = { year, month, day, hour, half, zone };
       this.#hourMs = this.#startOfHour(this.#hourParts);
     }
-    const seconds = digits(part(groupOf.minute)) * 60 + digits(part(groupOf.second));
-    const timeMs = this.#hourMs + seconds * SECOND_MS + digits(part(groupOf.fraction), 3);
-    return { timeMs, end, level: part(groupOf.level) };
+    const seconds = digits(partOf(match, groupOf.minute)) * 60 + digits(partOf(match, groupOf.second));
+    const timeMs = this.#hourMs + seconds * SECOND_MS + digits(partOf(match, groupOf.fraction), 3);
+    return { timeMs, end, level: partOf(match, groupOf.level) };
   }
 
   /** `wallMs` is what the zone's clocks showed, read as if it were UTC. */
