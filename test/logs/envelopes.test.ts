@@ -155,6 +155,21 @@ test("a record that the engine cut is whole again", async () => {
     expect((await ask(log, { priority: PRIORITY.error, match: "lid stuck" })).total).toBe(1);
 });
 
+test("a credential that straddles an engine's cut cannot be spelt out by matching", async () => {
+  const log = [docker("ERROR login with password=Xk29", ""), docker("fjq7Lm failed")];
+  expect((await ask(log, { match: "login" })).total).toBe(1);
+  expect((await ask(log, { match: "fjq7" })).total).toBe(0);
+});
+
+test("tracebacks are grouped by their cause", async () => {
+  const log = [RECORDS.python, ...QUIET, RECORDS.python.replace("shop.Jam: lid stuck", "KeyError: till")];
+  const { groups = [] } = await ask(log.join("\n").split("\n"), {
+    mode: "summary",
+    priority: PRIORITY.error,
+  });
+  expect(groups.map(({ pattern }) => pattern).sort()).toEqual(["KeyError: till", "shop.Jam: lid stuck"]);
+});
+
 test("the header inside an envelope is no part of a pattern", async () => {
   const log = ["sold 1 lid", "sold 2 lid"].map((text) => docker(`2026-06-05 10:00:00 INFO [main] ${text}`));
   expect((await ask(log, { mode: "summary" })).groups).toMatchObject([{ pattern: "sold <*> lid", count: 2 }]);

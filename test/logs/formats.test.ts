@@ -1,3 +1,5 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { testGateway } from "../support/gateway.ts";
@@ -218,9 +220,12 @@ test("any mix of fragments is answered, and filters agree with the unfiltered an
       '{"level":-4,"msg":{}}\n',
     ],
   );
+  const { cwd, succeeds } = testGateway();
+  const query = async (args: object) =>
+    (await succeeds("query_logs", { source: "./app.log", ...args })).result;
   await fc.assert(
     fc.asyncProperty(fc.array(fragment, { maxLength: 40, size: "max" }), async (fragments) => {
-      const query = logOf(fragments.join(""));
+      writeFileSync(join(cwd, "app.log"), fragments.join(""));
       const { lines } = await query({ mode: "lines", limit: 100 });
       const errors = lines.filter(({ level }: { level: string }) =>
         /^(emergency|alert|critical|error)$/.test(level),

@@ -145,7 +145,7 @@ function stampedEnvelope(line: string, stamp: Stamp): Envelope | undefined {
 function nested(outer: Envelope, inner: Envelope): Envelope {
   return {
     text: inner.text,
-    writer: outer.writer + inner.writer,
+    writer: `${outer.writer}\n${inner.writer}`,
     source: outer.source ?? inner.source,
     timeMs: outer.timeMs ?? inner.timeMs,
     filed: inner.filed ?? outer.filed,
@@ -202,7 +202,8 @@ export class Joiner {
       return;
     }
     // A last piece may look as if it had envelopes of its own, which lengthen its writer's name.
-    const [writer, begun] = [...this.#begun].find(([name]) => envelope.writer.startsWith(name)) ?? [];
+    const [writer, begun] =
+      [...this.#begun].find(([name]) => `${envelope.writer}\n`.startsWith(`${name}\n`)) ?? [];
     if (writer === undefined || !begun) {
       if (this.#begun.size >= LOG_LIMITS.openEntries) this.flush();
       if (envelope.isPartial) this.#begun.set(envelope.writer, piece);

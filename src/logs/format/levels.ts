@@ -22,6 +22,13 @@ const LETTERS = new Map(
   Object.entries({ f: 2, e: 3, ee: 3, w: 4, ww: 4, i: 6, ii: 6, d: 7, v: 7, "#": 4, "*": 5, "-": 6, ".": 7 }),
 );
 
+/** Capitals are the usual spelling, and having them here spares each line a conversion. */
+const SPELLINGS = new Map(
+  [...PRIORITIES, ...LETTERS].flatMap(([name, priority]) =>
+    [name, name.toUpperCase()].map((key) => [key, priority] as const),
+  ),
+);
+
 /** Also ordinary words, or the names of components. */
 const VAGUE = new Set(["log", "system", "config", "note", "statement", "detail", "hint", "context", "fail"]);
 const PLAIN = [...PRIORITIES.keys()].filter((name) => !VAGUE.has(name));
@@ -67,8 +74,7 @@ const ALARMING = /fa[it]|err|warn|panic|out\b|segf|oo[mp]|dumped|except|traceb|d
 /** The priority of a level's name or letter. */
 export function priorityOf(level: string | undefined): number | undefined {
   if (level === undefined) return undefined;
-  const name = level.toLowerCase();
-  return PRIORITIES.get(name) ?? LETTERS.get(name);
+  return SPELLINGS.get(level) ?? SPELLINGS.get(level.toLowerCase());
 }
 
 /** The level that a line names in its header, which goes on at `from`. */

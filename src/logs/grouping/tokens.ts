@@ -174,8 +174,9 @@ export function fingerprint(text: string): number {
   let high = 0;
   let word = 0;
   let seen = 0;
-  for (let index = 0; index <= text.length; index++) {
-    const code = index < text.length ? text.charCodeAt(index) : 0;
+  const { length } = text;
+  for (let index = 0; index <= length; index++) {
+    const code = index < length ? text.charCodeAt(index) : 0;
     const kind = code < 128 ? (CLASSES[code] as number) : LETTER;
     if (kind !== OTHER) {
       seen |= kind;
@@ -183,8 +184,9 @@ export function fingerprint(text: string): number {
       continue;
     }
     const part = seen & DIGIT ? (seen & LETTER ? ~word : 1) : word;
-    low = Math.imul(low ^ part, 0x9e3779b1) + code;
-    high = Math.imul((high ^ (high >>> 15)) + part + code, 0x85ebca6b);
+    // Sums are kept to 32 bits, or V8 would compute with floats.
+    low = (Math.imul(low ^ part, 0x9e3779b1) + code) | 0;
+    high = Math.imul(((high ^ (high >>> 15)) + part + code) | 0, 0x85ebca6b);
     word = 0;
     seen = 0;
   }
