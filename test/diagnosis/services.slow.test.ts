@@ -223,7 +223,12 @@ describe.skipIf(lacksContainers())("hostlamp status", () => {
       systemd-run --unit shop --wait sh -c 'cat /root/crash; sleep 1; exit 2' || true`);
     await container.until("journalctl -u shop | grep -q 'Failed with'");
     expect(withoutPressure(await overviewIn(container))).toMatchObject([
-      { evidence: [expect.stringContaining("panic: no till")] },
+      {
+        evidence: [
+          expect.stringContaining("panic: no till"),
+          expect.stringContaining("/root/crash was changed"),
+        ],
+      },
     ]);
   });
 
