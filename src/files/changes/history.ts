@@ -137,7 +137,8 @@ export function createHistory(state: State, boundary: Boundary): History {
         const keptName = `${String(number).padStart(10, "0")}-${name}`;
         rmSync(join(dir, "after"), { force: true });
         state.withReserve(() => renameSync(dir, join(state.dir, KEPT, keptName)));
-        syncFolder(join(state.dir, KEPT));
+        // Should a power cut undo the rename, the next start keeps a complete change all the same.
+        if (!saved?.isComplete) syncFolder(join(state.dir, KEPT));
         prune([keptName, ...older], number);
       },
       discard() {

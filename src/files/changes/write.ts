@@ -78,6 +78,8 @@ export function createFile(path: string, writing: Writing & { readonly access: A
 
 function mentions(mountinfo: string, path: string): boolean {
   const name = `/${basename(path)}`;
+  // mountinfo escapes blanks and backslashes. Any other name that it holds can be found without parsing.
+  if (!/[\s\\]/.test(name) && !mountinfo.includes(name)) return false;
   return parseMounts(mountinfo).all.some(({ root: source, mountPoint }) => {
     // The source is relative to its filesystem, which may be mounted anywhere. A false match only costs atomicity.
     return mountPoint === path || (source.endsWith(name) && (path.endsWith(source) || source.endsWith(path)));

@@ -2,13 +2,16 @@
 import { oneLine, someOf } from "../../core/text.ts";
 import type { Reader } from "../../diagnosis/services/unread.ts";
 import type { Draft } from "../../files/changes/draft.ts";
+import { enginesInUse } from "../../host/containers/engines.ts";
+import { hasSystemd } from "../../host/systemd/systemctl.ts";
 import type { SetContext } from "./context.ts";
 
 const PATHS_NAMED = 3;
 
 /** The running services that read these files, which must exist. A change does not fail for want of this. */
 export async function readersOf(paths: readonly string[], context: SetContext): Promise<Reader[]> {
-  if (paths.length === 0) return [];
+  const { host } = context;
+  if (paths.length === 0 || (!hasSystemd(host) && enginesInUse(host).length === 0)) return [];
   const { servicesThatRead } = await import("../../diagnosis/services/unread.ts");
   return servicesThatRead(context, paths).catch(() => []);
 }
