@@ -156,7 +156,6 @@ describe.skipIf(lacksContainers())("on a real host", () => {
     expect(await canLogIn()).toBe(false);
     await host.until(`${SSH} && [ ! -e /etc/ssh/sshd_config.d/admins.conf ]`);
     await host.until(`hostlamp operations ${id} 2>&1 | grep -q 'so it was taken back'`);
-    console.log(await host.sh(`hostlamp operations ${id} 2>&1 || true`));
   }, 240_000);
 
   test("an edit and its undo name the running service that has not read them", async () => {

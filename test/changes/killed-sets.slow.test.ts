@@ -86,6 +86,5 @@ test(`${KILLS} sets, killed at random instants, each end wholly applied or wholl
     // Follows the machine's pace, so that about one kill in seven comes after the end.
     workMs *= tree === applied ? 0.75 : 1.05;
   }
-  console.log(seen);
   expect(Math.min(seen.applied, seen.undone, seen.halfway, seen.killedAgain)).toBeGreaterThan(KILLS / 50);
 }, 900_000);

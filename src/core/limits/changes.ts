@@ -31,6 +31,8 @@ export const CHANGE_LIMITS = {
   changesKept: 500,
   /** All the copies kept for undo. */
   undoCopiesBytes: 512 * MIB,
+  /** A larger file is read and copied in the thread pool. */
+  readInlineBytes: 64 * KIB,
   /** Larger JSON, YAML and TOML is parsed in a thread of its own. */
   parsedInlineBytes: 16 * KIB,
   /** A larger diff is worked out in a thread of its own. */

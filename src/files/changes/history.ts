@@ -97,9 +97,9 @@ export function createHistory(state: State, boundary: Boundary): History {
 
     async function writeCopy(copyName: string, content: Buffer): Promise<string> {
       const [path, options] = [join(dir, copyName), { mode: 0o600 }];
-      await writeFile(path, content, options).catch(() =>
-        state.withReserve(() => writeFileSync(path, content, options)),
-      );
+      const writeNow = (): void => state.withReserve(() => writeFileSync(path, content, options));
+      if (content.length <= CHANGE_LIMITS.readInlineBytes) writeNow();
+      else await writeFile(path, content, options).catch(writeNow);
       return path;
     }
 

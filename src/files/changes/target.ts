@@ -1,4 +1,12 @@
-import { accessSync, type BigIntStats, constants, lstatSync, statSync } from "node:fs";
+import {
+  accessSync,
+  type BigIntStats,
+  constants,
+  lstatSync,
+  readFileSync,
+  statfsSync,
+  statSync,
+} from "node:fs";
 import { readFile, statfs } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { isSameInode, onDisk, realLocation } from "../../confine/entries.ts";
@@ -91,10 +99,20 @@ function requireWritable(file: Pinned): void {
 
 async function inspectFile(file: Pinned): Promise<ExistingTarget> {
   const path = file.realPath;
-  const isSetting = isKernelSetting(path, (await statfs(file.pinnedPath)).type);
+  // For a small local file, the trips to the thread pool would cost more than the work.
+  const isQuick = !file.isRemote && file.stats.size <= CHANGE_LIMITS.readInlineBytes;
+  const isSetting = isKernelSetting(
+    path,
+    (isQuick ? statfsSync(file.pinnedPath) : await statfs(file.pinnedPath)).type,
+  );
   requireWritable(file);
   refuseOversize(path, Number(file.stats.size));
-  return { path, file, isSetting, content: await readFile(file.pinnedPath) };
+  return {
+    path,
+    file,
+    isSetting,
+    content: isQuick && !isSetting ? readFileSync(file.pinnedPath) : await readFile(file.pinnedPath),
+  };
 }
 
 async function inspectPlace(ancestor: Pinned, names: string[]): Promise<NewTarget> {

@@ -158,7 +158,7 @@ function report(entry: Entry, why: string, { onError }: SetContext): string {
       oneLine(`Change ${entry.id} was interrupted, and not wholly rolled back: ${why}`),
     ),
   );
-  return `It was interrupted, and not wholly taken back. ${why}`;
+  return `The change was not wholly taken back. ${why}`;
 }
 
 /**
@@ -183,13 +183,10 @@ async function settle(entry: HeldEntry, context: SetContext): Promise<string> {
   const { exclusively } = context.history;
   try {
     if (await exclusively(() => keepIfWhole(entry, context)))
-      return `It was interrupted after its last step, and stands. This is change ${entry.id}.`;
+      return `Its last step had been taken, so the change stands. This is change ${entry.id}.`;
     const back = await takeBack(entry, exclusively, { output: () => undefined, unconfined: false }, context);
     if (back.changeId) return lines(report(entry, back.leftovers.join(" "), context), ...back.notes);
-    return lines(
-      "It was interrupted before it was complete and kept, so it was taken back.",
-      ...accountOf(back),
-    );
+    return lines("The change was not complete and kept, so it was taken back.", ...accountOf(back));
   } catch (error) {
     return report(entry, messageOf(error), context);
   } finally {
