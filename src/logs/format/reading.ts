@@ -18,7 +18,7 @@ export interface Reading {
 /** On a line with a routine level, only a request that failed is news. Most lines are so spared the search. */
 function requestIn(text: string, from: number, stated: number | undefined): Request | undefined {
   if (stated === undefined || stated < PRIORITY.notice) return findRequest(text, from);
-  const request = mayHaveFailed(text) ? findRequest(text, from) : undefined;
+  const request = mayHaveFailed(text, from) ? findRequest(text, from) : undefined;
   return request && request.status >= 400 ? request : undefined;
 }
 

@@ -28,9 +28,13 @@ const BARE = new RegExp(
 /** Rails gives the status a line of its own. */
 const COMPLETED = new RegExp(String.raw`\bCompleted ${STATUS} [A-Z]`);
 
-/** A quick test that every line with a status of 400 or more passes. */
-export function mayHaveFailed(line: string): boolean {
-  return /[\s"|:=[(/][45]\d\d\b/.test(line);
+/** Digits are rarer than separators, so they are sought first. */
+const FAILED_STATUS = /[45][0-59]\d(?<=[\s"|:=[(/]...)\b/g;
+
+/** A quick test that every line passes which has a status of 400 or more past `from`. */
+export function mayHaveFailed(line: string, from: number): boolean {
+  FAILED_STATUS.lastIndex = from;
+  return FAILED_STATUS.test(line);
 }
 
 function priorityOfStatus(status: number): number {
