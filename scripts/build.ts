@@ -63,6 +63,7 @@ const SELDOM_USED = [
   "@modelcontextprotocol/client/stdio",
   "@clack/prompts",
   "jose",
+  "nodemailer",
   "yaml",
 ];
 

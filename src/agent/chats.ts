@@ -21,10 +21,12 @@ export interface Chats {
   /** Newest first. */
   list(): ConversationSummary[];
   get(id: string): Conversation;
-  create(): Conversation;
+  create(title?: string): Conversation;
   delete(id: string): Promise<void>;
   /** Resolves once the turn has started. */
   send(id: string, question: string, model?: string): Promise<void>;
+  /** Has another agent than the usual one answer a turn, and gives that once it has ended. */
+  run(id: string, turn: Turn, by: { readonly agent: Agent; readonly signal?: AbortSignal }): Promise<Turn>;
   /** Resolves once the turn has ended. */
   stop(id: string): Promise<void>;
   /** Gives the function that ends the subscription. */
@@ -94,9 +96,8 @@ export function createChats({ state, agent, onError }: ChatsOptions): Chats {
     throw new UserError("conflict", `The last question is still being answered. ${advice}`);
   }
 
-  async function send(id: string, question: string, model?: string): Promise<void> {
+  const run: Chats["run"] = (id, turn, by) => {
     const { turns: history, title, ...rest } = idle(id);
-    const turn = agent.newTurn(question, { model });
     const conversation = save({
       ...rest,
       title: title || shorten(turn.question.replace(/\s+/g, " "), TITLE_CHARS),
@@ -114,8 +115,11 @@ export function createChats({ state, agent, onError }: ChatsOptions): Chats {
       }
       advance(id, event);
     };
-    running.set(id, { stopper, ended: agent.run(turn, { history, signal: stopper.signal, onEvent }) });
-  }
+    const signal = AbortSignal.any([stopper.signal, by.signal ?? []].flat());
+    const ended = by.agent.run(turn, { history, signal, onEvent });
+    running.set(id, { stopper, ended });
+    return ended;
+  };
 
   async function stop(id: string): Promise<void> {
     const turn = running.get(id);
@@ -126,14 +130,22 @@ export function createChats({ state, agent, onError }: ChatsOptions): Chats {
 
   return {
     get,
-    send,
+    run,
+    send: async (id, question, model) => void run(id, agent.newTurn(question, { model }), { agent }),
     stop,
     list: () =>
       [
         ...store.summaries().filter(({ id }) => !unsaved.has(id)),
         ...[...unsaved.values()].map(summaryOf),
       ].sort((a, b) => b.updatedAt.localeCompare(a.updatedAt)),
-    create: () => save({ id: randomUUID(), title: "", updatedAt: "", isRunning: false, turns: [] }),
+    create: (title = "") =>
+      save({
+        id: randomUUID(),
+        title: shorten(title, TITLE_CHARS),
+        updatedAt: "",
+        isRunning: false,
+        turns: [],
+      }),
     async delete(id) {
       await stop(id);
       unsaved.delete(id);

@@ -32,8 +32,12 @@ export interface ReasoningPart {
   readonly text: string;
 }
 
-/** `waiting` is for the person's decision. `unapproved` means that the request lapsed, or nobody could be asked. */
-export type ToolStatus = "running" | "waiting" | "done" | "failed" | "denied" | "unapproved" | "stopped";
+/**
+ * `waiting` is for the person's decision. `unapproved` means that the request lapsed, or nobody could be asked.
+ * `proposed` means that it was left for the person to decide after the turn.
+ */
+export type ToolStatus =
+  "running" | "waiting" | "proposed" | "done" | "failed" | "denied" | "unapproved" | "stopped";
 
 export interface ToolPart {
   readonly type: "tool";
@@ -108,8 +112,8 @@ export type TurnEvent =
 /** A subscriber gets a snapshot at once and whenever a turn starts. The other events apply to its last turn. */
 export type ChatEvent = { readonly type: "snapshot"; readonly conversation: Conversation } | TurnEvent;
 
-/** `unasked` means that there is nobody to ask. */
-export type Decision = "approved" | "denied" | "lapsed" | "void" | "unasked";
+/** `unasked` means that there is nobody to ask, and `proposed` that the person will decide later. */
+export type Decision = "approved" | "proposed" | "denied" | "lapsed" | "void" | "unasked";
 
 /** The agent's whole view of approvals. It can wait for a decision, and cannot make one. */
 export interface Approver {

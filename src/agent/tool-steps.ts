@@ -26,6 +26,11 @@ const REFUSALS = {
     output: "The user denied this, so nothing was done. Do not try it another way.",
   },
   lapsed: { status: "unapproved", output: "The user did not decide in time, so nothing was done." },
+  proposed: {
+    status: "proposed",
+    output:
+      "Requested, and not done yet: the user decides later. Call no more tools. Say what the cause is, and why this fixes it.",
+  },
   unasked: {
     status: "unapproved",
     output: "Nothing was done: this needs approval, and nobody can be asked. Say what you wanted to do.",

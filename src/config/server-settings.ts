@@ -57,6 +57,21 @@ export const SERVER_SETTINGS = {
     flag: "--watch-interval <seconds>",
     help: "the seconds between samples; the checks run at every sixth",
   },
+  notify: {
+    schema: z.string().optional(),
+    isSecret: true,
+    help: "where alerts go: URLs, with blanks or commas between them",
+  },
+  heartbeat: {
+    schema: webAddress.optional(),
+    isSecret: true,
+    help: "a URL that is fetched after each round of checks, for a monitor that notices when that stops",
+  },
+  propose: {
+    schema: toggle.default(false),
+    flag: "--propose",
+    help: "have the agent investigate each new alert, and request a fix",
+  },
   tlsCert: {
     schema: z.string().optional(),
     flag: "--tls-cert <file>",

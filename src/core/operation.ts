@@ -114,6 +114,9 @@ export const PLAN_META = "hostlamp/plan";
 /** In a call: a `Following`. In its result: the `Followed`. */
 export const OPERATION_META = "hostlamp/operation";
 
+/** In a call of `host_overview` with no arguments: `true` marks a round of the watch. */
+export const ROUTINE_META = "hostlamp/routine";
+
 /** In a failed result: the error's code. */
 export const ERROR_META = "hostlamp/error";
 

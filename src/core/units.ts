@@ -44,6 +44,21 @@ export function duration(seconds: number): string {
         .trim();
 }
 
+const LIFETIME_MS: Record<string, number> = {
+  s: SECOND_MS,
+  m: MINUTE_MS,
+  h: HOUR_MS,
+  d: DAY_MS,
+  w: 7 * DAY_MS,
+  y: 365 * DAY_MS,
+};
+
+/** `12h` or `90d`, as a person types how long something is to last. */
+export function parseLifetimeMs(text: string): number | undefined {
+  const [, amount, unit = ""] = /^(\d{1,5}) ?([smhdwy])$/.exec(text) ?? [];
+  return Number(amount) * (LIFETIME_MS[unit] ?? 0) || undefined;
+}
+
 /** `count(2, "file")` → `2 files`. */
 export function count(amount: number, singular: string, plural = `${singular}s`): string {
   // Not toLocaleString: its first use loads locale data for some 15 ms.

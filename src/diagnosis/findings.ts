@@ -18,8 +18,13 @@ const FIGURE = /(?<![\w/@.:-])\d[\d.,]*(?:[dhms]\b| [KMGT]?i?B\b)?/g;
 /** A check that knows that its fault was asked about counts for more than a word that happens to match. */
 const ASKED_WEIGHT = 4;
 
+/** The id of a fault that has none of its own. */
+export function identify({ check, title }: Pick<Finding, "check" | "title">): string {
+  return `${check}:${title.replace(FIGURE, "N")}`;
+}
+
 function identified(fault: CheckedFault): Identified {
-  return { ...fault, id: fault.id ?? `${fault.check}:${fault.title.replace(FIGURE, "N")}` };
+  return { ...fault, id: fault.id ?? identify(fault) };
 }
 
 /** The id at the end of a fault's chain of causes. Faults that blame each other end at the first of them. */
@@ -48,8 +53,10 @@ function folded(id: string, faults: readonly Identified[]): Finding {
     ...evidence.filter((line) => !lead.evidence.includes(line)).slice(0, share),
   ]);
   const evidence = [...new Set([...lead.evidence.slice(0, DIAGNOSIS_LIMITS.evidenceLines), ...effects])];
+  const covers = [...new Set(faults.flatMap((fault) => (fault.id === id ? [] : tidy(fault.id))))];
   return {
     id: tidy(id),
+    ...(covers.length > 0 && { covers }),
     severity: faults.some(({ severity }) => severity === "critical") ? "critical" : "warning",
     check: lead.check,
     title: tidy(lead.title),

@@ -30,6 +30,8 @@ export interface Finding {
   next: NextCall;
   /** It bears on what was asked. */
   isAsked?: boolean;
+  /** The ids of its effects, which would be findings of their own without it. */
+  covers?: string[];
 }
 
 export interface Overview {
@@ -40,6 +42,8 @@ export interface Overview {
   findings: Finding[];
   /** Counts the findings that were left out for size too. */
   totalFindings: number;
+  /** The findings that a person has muted. They count in none of the above. */
+  muted?: Finding[];
   /** Facts about what the question names that are no fault in themselves, most telling first. */
   notes: string[];
   /** The call that tells more of those. */
@@ -48,4 +52,10 @@ export interface Overview {
   checked: string[];
   /** Checks that could not look, or could look only in part. */
   unchecked: { check: string; reason: string }[];
+}
+
+export function statusOf(findings: readonly Finding[]): Overview["status"] {
+  return (
+    findings.find(({ severity }) => severity === "critical")?.severity ?? findings[0]?.severity ?? "healthy"
+  );
 }

@@ -20,6 +20,7 @@ import {
 } from "../logs/journal.ts";
 import type { LogContext } from "../logs/question.ts";
 import type { Shell } from "../shell/shell.ts";
+import type { Mutes } from "./mutes.ts";
 
 /** What diagnosis sees the host through, for the length of one call. */
 export interface Sources extends Work {
@@ -28,6 +29,7 @@ export interface Sources extends Work {
   readonly programs: Programs;
   /** For a service's own checker of its settings, which is not asked without it. */
   readonly shell?: Shell;
+  readonly mutes?: Pick<Mutes, "list">;
 }
 
 /** Whether `--root` or `--protect` keeps the system's logs from tools. */

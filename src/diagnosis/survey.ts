@@ -12,7 +12,7 @@ import { CHECKS } from "./checks.ts";
 import { tidy } from "./evidence.ts";
 import { assemble, type CheckedFault } from "./findings.ts";
 import { createLook, type Look } from "./look.ts";
-import type { Overview } from "./report.ts";
+import { type Overview, statusOf } from "./report.ts";
 import type { Sources } from "./sources.ts";
 
 const SUMMARY: readonly ((look: Look) => string | Promise<string>)[] = [
@@ -58,6 +58,8 @@ export async function survey(
   ending.abort();
   context.signal.throwIfAborted();
 
+  // What a muted finding causes is not folded into it, or a mute of a full disk would hide each service that dies of it.
+  const muted = context.mutes?.list().flatMap(({ finding, host }) => (host ? [] : finding)) ?? [];
   const faults: CheckedFault[] = [];
   const notes = new Set<string>();
   const unchecked: Overview["unchecked"] = [];
@@ -65,16 +67,13 @@ export async function survey(
     for (const seen of results[index] ?? []) {
       if ("unseen" in seen) unchecked.push({ check, reason: tidy(seen.unseen) });
       else if ("note" in seen) notes.add(tidy(seen.note));
-      else faults.push({ ...seen, check });
+      else faults.push({ ...seen, check, causedBy: seen.causedBy?.filter((id) => !muted.includes(id)) });
     }
   });
   const findings = assemble(faults, look.about);
   const names = new Set(checks.map(({ name }) => name));
   return {
-    status:
-      findings.find(({ severity }) => severity === "critical")?.severity ??
-      findings[0]?.severity ??
-      "healthy",
+    status: statusOf(findings),
     summary: figures.filter(Boolean).join("; "),
     findings,
     totalFindings: findings.length,

@@ -2,6 +2,7 @@ import type { Audit, AuditEvent } from "../access/audit.ts";
 import type { ErrorCode } from "../core/errors.ts";
 import { CALL_LIMITS } from "../core/limits/calls.ts";
 import { shorten } from "../core/text.ts";
+import { HOUR_MS } from "../core/units.ts";
 import type { Call, Outcome } from "./call.ts";
 import type { Arguments } from "./executor.ts";
 
@@ -47,6 +48,20 @@ function summarise(outcome: Outcome): Omit<AuditEvent, "caller" | "tool"> | unde
   // Later lines may quote a file.
   const message = shorten(outcome.message.split("\n", 1)[0] ?? "", 500);
   return { outcome: REFUSALS.includes(outcome.code) ? "refused" : "error", code: outcome.code, message };
+}
+
+/** Tells whether a watch's round has already been recorded within this hour, with such an outcome. */
+export function createRoundFilter(): (call: Call, outcome: Outcome) => boolean {
+  let recorded = { hour: 0, rounds: new Set<string>() };
+  return ({ isRoutine, caller }, { status }) => {
+    if (!isRoutine) return false;
+    const hour = Math.floor(Date.now() / HOUR_MS);
+    if (hour !== recorded.hour) recorded = { hour, rounds: new Set() };
+    const round = `${status} ${caller.name}`;
+    if (recorded.rounds.has(round)) return true;
+    recorded.rounds.add(round);
+    return false;
+  };
 }
 
 export function startRecord(audit: Audit, call: Call): CallRecord {

@@ -14,6 +14,10 @@ export interface Call extends Following {
   readonly requireHuman?: boolean;
   /** Changes nothing and files no request: the outcome has what would be asked, as `planned`. */
   readonly planOnly?: boolean;
+  /** How long a request that it raises waits, if not the usual time. */
+  readonly requestMs?: number;
+  /** A round of another host's watch. The audit record has one an hour. */
+  readonly isRoutine?: boolean;
 }
 
 export type Outcome =

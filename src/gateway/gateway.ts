@@ -3,6 +3,7 @@ import { createTokens, type Tokens } from "../access/tokens.ts";
 import type { Config } from "../config/config.ts";
 import { createBoundary } from "../confine/boundary.ts";
 import { createPrograms } from "../core/programs.ts";
+import { createMutes, type Mutes } from "../diagnosis/mutes.ts";
 import { createFiles } from "../files/files.ts";
 import { createFleet, type Fleet } from "../fleet/fleet.ts";
 import { createHost } from "../host/host.ts";
@@ -34,6 +35,8 @@ export interface Gateway {
   readonly operations: Operations;
   readonly audit: Audit;
   readonly tokens: Tokens;
+  /** Tools can only list them. */
+  readonly mutes: Mutes;
   readonly invoke: Invoke;
   readonly onError: (error: unknown) => void;
   /** Ends every child process and worker, but not an operation that has a process of its own. */
@@ -49,7 +52,8 @@ export function createGateway({ config, tools, hostRoot, onAudit, onError }: Gat
   const shell = createShell({ config, state, boundary, programs, masking });
   const host = createHost({ config, programs, masking, root: hostRoot });
   const changes = createChanges({ config, state, files, programs, host, shell, onError });
-  const services: Services = { host, files, masking, changes, programs, shell };
+  const mutes = createMutes(state);
+  const services: Services = { mutes, host, files, masking, changes, programs, shell };
 
   const fleet = createFleet(config, programs);
   const registry = createRegistry(tools, config, services);
@@ -83,6 +87,7 @@ export function createGateway({ config, tools, hostRoot, onAudit, onError }: Gat
     operations,
     audit,
     tokens,
+    mutes,
     onError,
     invoke: (call) => recovered.then(() => invoke(call)),
     async close() {

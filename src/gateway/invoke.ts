@@ -19,7 +19,7 @@ import type { Reply } from "../operations/run.ts";
 import type { Tool } from "../tools/tool.ts";
 import { readArguments } from "./arguments.ts";
 import type { Call, Invoke, Outcome } from "./call.ts";
-import { type CallRecord, recordable, startRecord } from "./call-record.ts";
+import { type CallRecord, createRoundFilter, recordable, startRecord } from "./call-record.ts";
 import type { Arguments } from "./executor.ts";
 import { follow } from "./follow.ts";
 import type { CallPlanner } from "./planner.ts";
@@ -54,6 +54,7 @@ export function createInvoke({
   isPortable,
 }: InvokeOptions): Invoke {
   const preApprovals = readPreApprovals(config, registry);
+  const isRepeatedRound = createRoundFilter();
 
   /** What a repeat of this call has in common with it. */
   function bindingOf({ call, args: { confirmed: _, ...args } }: Admitted): string | undefined {
@@ -97,6 +98,7 @@ export function createInvoke({
       plan,
       binding,
       isPortable: isPortable(tool),
+      requestMs: call.requestMs,
       arguments: maskDeep(
         recordable(args, tool.unrecorded, CALL_LIMITS.listedArgumentChars),
         maskSparingCode,
@@ -143,7 +145,7 @@ export function createInvoke({
     record.setArguments(given, tool.unrecorded);
     if (tool.access === "change") refuseMaskedText(given, tool.restoresMasksIn);
 
-    const { args, start } = await planner.route(listed, given, call.caller);
+    const { args, start } = await planner.route(listed, given, call.caller, call.isRoutine);
     record.setArguments(args, tool.unrecorded);
     const admitted = { call, tool, given, args };
     const outcome =
@@ -163,7 +165,7 @@ export function createInvoke({
     const outcome = await perform(call, record).catch((error: unknown) =>
       planner.explain(call, error, call.signal),
     );
-    record.finish(outcome);
+    if (!isRepeatedRound(call, outcome)) record.finish(outcome);
     return outcome;
   };
 }

@@ -32,7 +32,7 @@ export interface Routed {
 
 /** Takes a tool and its arguments to a reply or a plan: when it is called, and again when its yes comes. */
 export interface CallPlanner extends Planner {
-  route(listed: ListedTool, args: Arguments, caller: Caller): Promise<Routed>;
+  route(listed: ListedTool, args: Arguments, caller: Caller, isRoutine?: boolean): Promise<Routed>;
   explain(
     call: { readonly tool: string },
     thrown: unknown,
@@ -61,7 +61,12 @@ export function createPlanner({
     );
   }
 
-  async function route(listed: ListedTool, given: Arguments, caller: Caller): Promise<Routed> {
+  async function route(
+    listed: ListedTool,
+    given: Arguments,
+    caller: Caller,
+    isRoutine?: boolean,
+  ): Promise<Routed> {
     const { host, ...own } = given;
     const isRouted = listed.takesHost && typeof host === "string";
     const executor = isRouted
@@ -76,6 +81,7 @@ export function createPlanner({
           ...services,
           ...operationsFor(caller, operations()),
           signal,
+          isRoutine,
           isTokenless: caller === TOKENLESS_CALLER,
           progress: (message) => progress(mask(message)),
           mayUse: (tool) => registry.allows(tool, caller),

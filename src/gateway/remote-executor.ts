@@ -20,13 +20,20 @@ import { SECOND_MS } from "../core/units.ts";
 import type { RemoteCall } from "../fleet/connection.ts";
 import type { Fleet } from "../fleet/fleet.ts";
 import type { Reply } from "../operations/run.ts";
-import type { Tool } from "../tools/tool.ts";
+import type { ReadTool, Services, Tool } from "../tools/tool.ts";
 import type { Executor } from "./executor.ts";
 
 const FOLLOW_MS = SECOND_MS / 2;
 
 const followedIn = ({ _meta }: CallToolResult): Followed | undefined =>
   _meta?.[OPERATION_META] as Followed | undefined;
+
+function amended(tool: ReadTool, reply: Reply, host: string, services: Services): Reply {
+  // Another version of hostlamp may answer in another shape.
+  const given = tool.amendRemote && tool.output.safeParse(reply.result).data;
+  const result = given && tool.amendRemote?.(given, host, services);
+  return result && result !== given ? { result, text: tool.render(result) } : reply;
+}
 
 /** A tool on another host, which checks paths, applies its own policy, and keeps its own operations and audit. */
 export function remoteExecutor(tool: Tool, host: string, fleet: Fleet): Executor {
@@ -117,14 +124,15 @@ export function remoteExecutor(tool: Tool, host: string, fleet: Fleet): Executor
 
   return {
     prepare: async (args) => args,
-    async start(args, { signal, progress }) {
+    async start(args, context) {
+      const { signal, progress } = context;
       const call = { tool: tool.name, args, signal, progress };
       const answer = await (await fleet.reach(host)).call({
         ...call,
         meta: { [PLAN_META]: true, [REQUIRE_HUMAN_META]: true },
       });
       const planned = answer._meta?.[PLAN_META] as PlannedChange | undefined;
-      if (!planned && tool.access === "read") return reply(answer);
+      if (!planned && tool.access === "read") return amended(tool, reply(answer), host, context);
       if (!planned) throw new UserError("unavailable", `${host} gave no plan: ${reply(answer).text}`);
       const {
         title,

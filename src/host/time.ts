@@ -1,4 +1,5 @@
 import { uptime } from "node:os";
+import { HOST_LIMITS } from "../core/limits/host.ts";
 import { SECOND_MS } from "../core/units.ts";
 import { TICKS_PER_SECOND } from "./cpu.ts";
 import { counter, words } from "./fields.ts";
@@ -40,6 +41,12 @@ function parseClock(text: string): Clock {
   return { isSynchronised: /^NTPSynchronized=yes$/m.test(text), hasTimeService: /^NTP=yes$/m.test(text) };
 }
 
+const lastClock = (): { clock?: Clock } => ({});
+
+/** Each asking starts systemd-timedated, which the journal notes. So a good answer is kept: it takes hours to go bad. */
 export async function readClock(host: Host, signal: AbortSignal): Promise<Clock> {
-  return parseClock(await outputOf(host, ["timedatectl", "show"], { signal }));
+  const last = host.remember(lastClock, HOST_LIMITS.clockReuseMs);
+  if (!last.clock?.isSynchronised)
+    last.clock = parseClock(await outputOf(host, ["timedatectl", "show"], { signal }));
+  return last.clock;
 }

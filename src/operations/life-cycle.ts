@@ -23,6 +23,8 @@ export interface Petition extends Pick<Internals, "binding" | "stamps" | "isPort
   readonly job: Job;
   readonly plan: Plan<unknown>;
   readonly arguments: Operation["arguments"];
+  /** How long it waits for a decision, if not the usual time. */
+  readonly requestMs?: number;
 }
 
 export type Waiver = "pre-approved" | "client";
@@ -148,7 +150,7 @@ export function createLifeCycle(store: Store, audit: Audit, onEnd: (id: string) 
         arguments: petition.arguments,
         title: shown.title,
         requestedAt,
-        expiresAt: new Date(Date.now() + CALL_LIMITS.approvalMs).toISOString(),
+        expiresAt: new Date(Date.now() + (petition.requestMs ?? CALL_LIMITS.approvalMs)).toISOString(),
         internals: {
           binding: waiver ? undefined : binding,
           digest,

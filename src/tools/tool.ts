@@ -3,6 +3,7 @@ import type { Masking } from "../confine/masking/masking.ts";
 import type { Answer, Followed, Operation } from "../core/operation.ts";
 import type { Plan } from "../core/plan.ts";
 import type { Programs } from "../core/programs.ts";
+import type { Mutes } from "../diagnosis/mutes.ts";
 import type { Changes } from "../files/changes/changes.ts";
 import type { Files } from "../files/files.ts";
 import type { Host } from "../host/host.ts";
@@ -16,6 +17,7 @@ export interface Services {
   readonly changes: Changes;
   readonly programs: Programs;
   readonly shell: Shell;
+  readonly mutes: Pick<Mutes, "list">;
 }
 
 /** What a tool may know of operations. */
@@ -40,6 +42,8 @@ export interface ToolContext extends Services, OperationsView {
   readonly signal: AbortSignal;
   /** The caller showed no token, so it may be an account from which other people's processes are hidden. */
   readonly isTokenless?: boolean;
+  /** The caller is another host's watch, which asks the same every round. */
+  readonly isRoutine?: boolean;
   /** Tells a waiting caller what long work is doing. Cheap: the door limits how often it is sent. */
   progress(message: string): void;
 }
@@ -77,6 +81,8 @@ export interface ReadTool<Input extends z.ZodObject = z.ZodObject, Output extend
   readonly atOnce?: number;
   /** How bad a result is, from 0 to 1. It puts the worst of several hosts first. */
   concern?(result: z.output<Output>): number;
+  /** Adds what only this hostlamp knows to another host's result. Gives the same object if that is nothing. */
+  amendRemote?(result: z.output<Output>, host: string, services: Services): z.output<Output>;
   /** It gives a plan for a look that could carry data out, and the person is then asked as for a change. */
   run(
     args: z.output<Input>,

@@ -36,8 +36,9 @@ async function awaitLock(gateway: Gateway, signal: AbortSignal): Promise<number 
   return undefined;
 }
 
-/** Takes up the duties as soon as no other server of this account has them. */
-export function startWatch(gateway: Gateway, duties: readonly Duty[] = DUTIES): Watch {
+/** Takes up its own duties and the door's as soon as no other server of this account has them. */
+export function startWatch(gateway: Gateway, ...more: readonly Duty[]): Watch {
+  const duties = [...DUTIES, ...more];
   const closing = new AbortController();
   const { signal } = closing;
 

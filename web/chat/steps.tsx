@@ -11,6 +11,7 @@ import { Spinner } from "../ui/states.tsx";
 const STATUSES: Record<ToolStatus, { icon: ReactNode; tone: Tone; label?: string }> = {
   running: { icon: <Spinner />, tone: "accent" },
   waiting: { icon: <Hourglass />, tone: "accent", label: "Waiting for you" },
+  proposed: { icon: <Hourglass />, tone: "plain", label: "Proposed" },
   done: { icon: <Check />, tone: "good" },
   failed: { icon: <X />, tone: "bad", label: "Failed" },
   denied: { icon: <Ban />, tone: "bad", label: "Denied" },

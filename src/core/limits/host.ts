@@ -51,6 +51,8 @@ export const HOST_LIMITS = {
   smartMs: 2 * SECOND_MS,
   /** How long that state is reused. */
   smartReuseMs: 30 * MINUTE_MS,
+  /** How long a clock that was synchronised is taken to stay so. */
+  clockReuseMs: 360 * MINUTE_MS,
   /** Files that are judged in each of cron's places. */
   cronFiles: 200,
   /** Jobs that are judged in one crontab. */

@@ -4,6 +4,7 @@ import { MCP_SETTINGS, SERVER_SETTINGS } from "../../config/server-settings.ts";
 import type { CommandSpec } from "./command.ts";
 
 const JSON_OPTION = { "--json": "print JSON" };
+const HOST_OPTION = { "--host <name>": "the other host that has the finding" };
 
 export const COMMANDS: readonly CommandSpec[] = [
   {
@@ -94,6 +95,35 @@ Exit status: 0 done, 1 failed or refused, 2 wrong usage, 3 waiting for approval.
       ...JSON_OPTION,
     },
     load: async () => (await import("./commands/operations.ts")).run,
+  },
+  {
+    usage: "alerts",
+    summary: "list open and past alerts, mute a finding, or send a test",
+    options: JSON_OPTION,
+    load: async () => (await import("./commands/alerts.ts")).list,
+    subcommands: [
+      {
+        usage: "mute <id>",
+        summary: "stop telling of a finding, by its id or an alert's",
+        options: {
+          "--for <time>": "only for this long, such as 8h or 7d (default: for good)",
+          ...HOST_OPTION,
+        },
+        load: async () => (await import("./commands/alerts.ts")).mute,
+      },
+      {
+        usage: "unmute <id>",
+        summary: "tell of it again",
+        options: HOST_OPTION,
+        load: async () => (await import("./commands/alerts.ts")).unmute,
+      },
+      {
+        usage: "test",
+        summary: "send a message to each channel of HOSTLAMP_NOTIFY",
+        details: "Exit status: 1 if a channel did not take it.",
+        load: async () => (await import("./commands/alerts.ts")).test,
+      },
+    ],
   },
   {
     usage: "undo [id]",

@@ -16,6 +16,7 @@ import {
   OPERATION_META,
   PLAN_META,
   REQUIRE_HUMAN_META,
+  ROUTINE_META,
 } from "../../core/operation.ts";
 import { lines } from "../../core/text.ts";
 import { duration, SECOND_MS } from "../../core/units.ts";
@@ -82,6 +83,12 @@ export async function callTool(
     signal,
     planOnly: _meta?.[PLAN_META] === true,
     requireHuman: _meta?.[REQUIRE_HUMAN_META] === true,
+    // Only for this one call, since a client could otherwise keep any of its calls out of the audit record.
+    isRoutine:
+      _meta?.[ROUTINE_META] === true &&
+      !following &&
+      params.name === "host_overview" &&
+      Object.keys(params.arguments ?? {}).length === 0,
   };
   const invoke = (id = call.id): Promise<Outcome> =>
     withProgress(context, (onProgress) => gateway.invoke({ ...call, id, onProgress }));

@@ -6,6 +6,7 @@ import { serverInfoFor } from "../../gateway/server-info.ts";
 import { readVitals } from "../../host/vitals.ts";
 import { replier } from "../http/challenges.ts";
 import type { HttpEnv } from "../http/context.ts";
+import { alertRoutes } from "./alert-routes.ts";
 import { operationRoutes } from "./operation-routes.ts";
 
 /** What a person's own interface needs beside the tools: operations, the audit record, changes and live figures. */
@@ -34,6 +35,7 @@ export function apiRoutes(gateway: Gateway): Hono<HttpEnv> {
       reply("read", () => readVitals(services.host)),
     )
     .route("/", operationRoutes(gateway))
+    .route("/", alertRoutes(gateway))
     .get(
       "/audit/callers",
       reply("approve", async () => ({ callers: await readCallers(audit) })),

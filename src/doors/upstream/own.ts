@@ -12,9 +12,18 @@ import type { Upstream } from "./upstream.ts";
 const AGENT: Caller = { name: "agent", scopes: ["read", "change"] };
 const PERSON: Caller = { name: "user", scopes: SCOPES };
 
+/** Gives the function that opens a new MCP connection to this process's gateway. */
+export function connectInMemory(gateway: Gateway, caller: Caller): Upstream["mcpTransport"] {
+  const createServer = createServerFactory(gateway);
+  return async () => {
+    const [clientSide, serverSide] = InMemoryTransport.createLinkedPair();
+    await createServer({ greet: caller, callerOf: () => caller }).connect(serverSide);
+    return clientSide;
+  };
+}
+
 /** This process's gateway, through the same doors as any other server's, with no network between. */
 export function ownUpstream(gateway: Gateway): Upstream {
-  const createServer = createServerFactory(gateway);
   const rest = new Hono<HttpEnv>()
     .onError(replyToThrown(gateway.onError))
     .use((c, next) => {
@@ -25,11 +34,7 @@ export function ownUpstream(gateway: Gateway): Upstream {
     .route("/api", apiRoutes(gateway));
 
   return {
-    async mcpTransport() {
-      const [clientSide, serverSide] = InMemoryTransport.createLinkedPair();
-      await createServer({ greet: AGENT, callerOf: () => AGENT }).connect(serverSide);
-      return clientSide;
-    },
+    mcpTransport: connectInMemory(gateway, AGENT),
     async fetch(path, init) {
       const headers = new Headers(init?.headers);
       headers.set(REQUIRE_HUMAN_HEADER, "true");

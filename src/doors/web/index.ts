@@ -1,7 +1,7 @@
 import { Hono } from "hono";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import { createAgent } from "../../agent/agent.ts";
-import { createChats } from "../../agent/chats.ts";
+import { type Chats, createChats } from "../../agent/chats.ts";
 import { createModels } from "../../agent/models/models.ts";
 import type { Config } from "../../config/config.ts";
 import type { State } from "../../state/state.ts";
@@ -24,6 +24,7 @@ export interface WebDoorOptions {
 export interface WebDoor {
   /** Its errors are left to the app that mounts it. */
   readonly app: Hono;
+  readonly chats: Chats;
   /** A link that signs one browser in to this very door, even while the disk is full. */
   signInLink(baseUrl: string): string;
   /** Opens such a link in this desktop's browser. */
@@ -56,6 +57,7 @@ export function createWebDoor({ config, state, upstream, onError }: WebDoorOptio
 
   return {
     app,
+    chats,
     signInLink: (baseUrl) => createSignInLink(signIns, baseUrl),
     openBrowser: (baseUrl) => openSignedIn(config, signIns, baseUrl),
     async close() {

@@ -4,6 +4,7 @@ import { CALL_LIMITS } from "../../core/limits/calls.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { fitting, lines, oneLine } from "../../core/text.ts";
 import { count } from "../../core/units.ts";
+import { setMutedApart } from "../../diagnosis/mutes.ts";
 import type { Finding, Overview } from "../../diagnosis/report.ts";
 import { defineTool } from "../tool.ts";
 
@@ -38,6 +39,7 @@ const finding = z.object({
   evidence: z.array(z.string()),
   next: nextCall,
   isAsked: z.boolean().optional(),
+  covers: z.array(z.string()).optional(),
 });
 
 export const overviewSchema = z.object({
@@ -45,6 +47,7 @@ export const overviewSchema = z.object({
   summary: z.string(),
   findings: z.array(finding),
   totalFindings: z.number(),
+  muted: z.array(finding).optional(),
   notes: z.array(z.string()).default([]),
   next: nextCall.optional(),
   checked: z.array(z.string()).default([]),
@@ -73,8 +76,23 @@ function renderFinding({ severity, title, evidence, next }: Finding, voice = FOR
 const BLIND_SPOTS =
   "Not seen: other hosts, the network beyond this one, and faults that a program does not log.";
 
-function verdictOf({ findings, totalFindings }: Overview): string {
-  if (totalFindings === 0) return "no problems found by these checks";
+const MUTED_SHOWN = 5;
+
+/** By title, unless the question is about one: a mute silences the alert, and must not hide the answer. */
+function renderMuted(muted: readonly Finding[], voice: Voice): string {
+  const shown = muted.slice(0, MUTED_SHOWN);
+  return lines(
+    "\nMuted by the user, and not counted:",
+    ...shown.map((one, index) =>
+      one.isAsked && index === 0 ? renderFinding(one, voice) : `  ${oneLine(one.title)}`,
+    ),
+    muted.length > shown.length && `  and ${muted.length - shown.length} more`,
+  );
+}
+
+function verdictOf({ findings, totalFindings, muted }: Overview): string {
+  if (totalFindings === 0)
+    return `no problems found by these checks${muted ? `, besides ${muted.length} muted` : ""}`;
   const order = findings.some(({ isAsked }) => isAsked) ? "first what bears on the question" : "worst first";
   return `${count(totalFindings, "problem")}, ${order}`;
 }
@@ -91,10 +109,12 @@ export function renderOverview(overview: Overview, voice = FOR_MODEL): string {
     ...findings.map((finding) => `\n${renderFinding(finding, voice)}`),
     omitted > 0 &&
       `\n${omitted} more did not fit. service_status, get_disk_space and list_processes show the rest.`,
+    overview.muted && renderMuted(overview.muted, voice),
     notes.length > 0 && "\nOn what was asked:",
     ...notes.map((note) => `  ${oneLine(note)}`),
     next && totalFindings === 0 && `  next: ${voice.call(next)}`,
-    totalFindings === 0 && `${notes.length > 0 ? "\n" : ""}Checked: ${checked.join(", ")}.\n${BLIND_SPOTS}`,
+    totalFindings === 0 &&
+      `${notes.length > 0 || overview.muted ? "\n" : ""}Checked: ${checked.join(", ")}.\n${BLIND_SPOTS}`,
     totalFindings === 0 &&
       notes.length === 0 &&
       `If something does not work, name its service, port or URL: ${voice.call({ tool: "host_overview", arguments: { about: "…" } })}`,
@@ -122,8 +142,14 @@ export const hostOverview = defineTool({
   input: z.object({ about: z.string().optional() }),
   output: overviewSchema,
   unavailable: ({ host }) => (host.platform === "linux" ? undefined : "it needs Linux"),
-  run: async ({ about }, context) =>
-    withinLimit(await (await import("../../diagnosis/survey.ts")).survey(context, about)),
+  async run({ about }, context) {
+    const overview = context.isRoutine
+      ? await (await import("../../diagnosis/lookout.ts")).lookOut(context, context.lastOperation()?.endedAt)
+      : await (await import("../../diagnosis/survey.ts")).survey(context, about);
+    const unmuted = setMutedApart(overview, context.mutes.list());
+    return context.isRoutine ? unmuted : withinLimit(unmuted);
+  },
+  amendRemote: (overview, host, { mutes }) => setMutedApart(overview, mutes.list(), host),
   concern: ({ status }) => ({ healthy: 0, warning: 0.6, critical: 1 })[status],
   render: (overview) => renderOverview(overview),
 });

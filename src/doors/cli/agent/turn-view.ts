@@ -33,6 +33,7 @@ function describeEnding(step: ToolPart): string | undefined {
     done: summary,
     failed: `Failed: ${summary}`,
     denied: "Denied.",
+    proposed: "Proposed.",
     unapproved: "Not approved, so not done.",
     stopped: summary || "Not finished.",
   };

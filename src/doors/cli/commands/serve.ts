@@ -6,7 +6,8 @@ import { table } from "../../../core/text.ts";
 import { withoutLastSlash } from "../../../core/url.ts";
 import type { Gateway } from "../../../gateway/gateway.ts";
 import { recordRunningServer, type ServerAddresses } from "../../../state/running-servers.ts";
-import { startWatch } from "../../../watch/watch.ts";
+import { readChannels, readHeartbeat } from "../../../watch/channels/channels.ts";
+import { type Duty, startWatch } from "../../../watch/watch.ts";
 import { createHttpApp, type HttpApp } from "../../http/app.ts";
 import { type Listener, listen } from "../../http/listener.ts";
 import type { WebDoor } from "../../web/index.ts";
@@ -36,6 +37,18 @@ function makeKnown({ state, onError }: Gateway, addresses: ServerAddresses): () 
   return () => undo();
 }
 
+function alerting({ web }: HttpApp, webUrl: string | undefined): Duty {
+  return async (gateway, signal) => {
+    const investigate = gateway.config.propose
+      ? (await import("../../upstream/investigator.ts")).createInvestigator(gateway, web?.chats)
+      : undefined;
+    await (await import("../../../watch/alerts/alerting.ts")).keepAlerting(gateway, signal, {
+      webUrl,
+      investigate,
+    });
+  };
+}
+
 function announce({ config, terminal }: Cli, { web }: HttpApp, listener: Listener, url: string): void {
   const tools = [
     ["MCP", `${url}/mcp`],
@@ -53,13 +66,19 @@ function announce({ config, terminal }: Cli, { web }: HttpApp, listener: Listene
 
 export const run: Run = async (cli) => {
   const { config, terminal, signal } = cli;
+  // A slip in these must show now, and not when the first alert is due.
+  readChannels(config);
+  readHeartbeat(config);
   const gateway = await cli.gateway({ onAudit: (entry) => terminal.print(auditLine(terminal, entry)) });
   const app = await createHttpApp(gateway);
   const listener = await listen(app, config);
   const url = withoutLastSlash(config.publicUrl ?? listener.url);
   const withdraw = makeKnown(gateway, { url: listener.url, webUrl: config.ui ? url : undefined });
   announce(cli, app, listener, url);
-  const watch = config.watch && !config.uiOnly ? startWatch(gateway) : undefined;
+  const watch =
+    config.watch && !config.uiOnly
+      ? startWatch(gateway, alerting(app, config.ui ? url : undefined))
+      : undefined;
 
   if (!signal.aborted) await once(signal, "abort");
   withdraw();

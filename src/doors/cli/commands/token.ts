@@ -2,17 +2,8 @@ import { SCOPES, type Scope } from "../../../access/policy.ts";
 import { wordList } from "../../../config/setting.ts";
 import { UserError } from "../../../core/errors.ts";
 import { table } from "../../../core/text.ts";
-import { DAY_MS, HOUR_MS, localTime, MINUTE_MS, SECOND_MS } from "../../../core/units.ts";
+import { localTime, parseLifetimeMs } from "../../../core/units.ts";
 import type { Run } from "../command.ts";
-
-const UNITS_MS: Record<string, number> = {
-  s: SECOND_MS,
-  m: MINUTE_MS,
-  h: HOUR_MS,
-  d: DAY_MS,
-  w: 7 * DAY_MS,
-  y: 365 * DAY_MS,
-};
 
 function readScopes(list: unknown): Scope[] {
   const asked = wordList.parse(list).map((word) => word.toLowerCase());
@@ -22,10 +13,8 @@ function readScopes(list: unknown): Scope[] {
 }
 
 function readExpiry(text: string): string {
-  const [, amount, unit = ""] = /^(\d{1,5}) ?([smhdwy])$/.exec(text) ?? [];
-  const time = amount
-    ? Date.now() + Number(amount) * (UNITS_MS[unit] ?? 0)
-    : /^\d{4}-\d\d-\d\d/.test(text) && Date.parse(text);
+  const lifetimeMs = parseLifetimeMs(text);
+  const time = lifetimeMs ? Date.now() + lifetimeMs : /^\d{4}-\d\d-\d\d/.test(text) && Date.parse(text);
   if (time && time > Date.now()) return new Date(time).toISOString();
   throw new UserError(
     "invalid_input",

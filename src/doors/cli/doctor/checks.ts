@@ -3,12 +3,14 @@ import { existsSync } from "node:fs";
 import { rgPath } from "@vscode/ripgrep";
 import { CLI_CALLER } from "../../../access/policy.ts";
 import { createModels } from "../../../agent/models/models.ts";
+import { selfCommand } from "../../../config/self-command.ts";
 import { messageOf } from "../../../core/errors.ts";
 import { entryPath, packagePath } from "../../../core/package.ts";
 import { count } from "../../../core/units.ts";
 import { missingGroups } from "../../../diagnosis/sources.ts";
 import type { GroupResult } from "../../../fleet/group-reply.ts";
 import type { Gateway } from "../../../gateway/gateway.ts";
+import { readReport } from "../../../watch/alerts/report.ts";
 import { connectUpstream } from "../../upstream/connect.ts";
 
 export interface Finding {
@@ -132,6 +134,25 @@ const hosts: Check = async ({ fleet, invoke }) => {
   ];
 };
 
+/** It sends nothing: `hostlamp alerts test` does that. */
+const alerts: Check = async (gateway) => {
+  const { channels, failures } = readReport(gateway);
+  const failing = new Map(
+    failures.flatMap(({ channel, error, isRetried }) => (isRetried ? [[channel, error]] : [])),
+  );
+  const fix = selfCommand(gateway.config, "alerts", "test");
+  return [
+    ok(
+      channels.length > 0
+        ? `go to ${channels.join(", ")}`
+        : "are sent nowhere, since HOSTLAMP_NOTIFY is not set",
+    ),
+    ...[...failing].map(
+      ([channel, error]): Verdict => ({ state: "broken", detail: `${channel}: ${error}`, fix }),
+    ),
+  ];
+};
+
 const CHECKS: Record<string, Check> = {
   Settings: settings,
   State: stateFolder,
@@ -144,6 +165,7 @@ const CHECKS: Record<string, Check> = {
   Model: model,
   "Tool server": toolServer,
   Hosts: hosts,
+  Alerts: alerts,
 };
 
 /** Tries each part for real. One that throws is reported as broken, and stops no other. */

@@ -1,0 +1,51 @@
+import { expect, test } from "vitest";
+import { testUser } from "../support/cli.ts";
+import { startReceiver } from "./support.ts";
+
+test("a person mutes, unmutes and tests over REST and in the terminal, and a model's token can do none of it", async () => {
+  const hook = await startReceiver();
+  const user = testUser({ homeFiles: { ".config/hostlamp/.env": `HOSTLAMP_NOTIFY=${hook.url}/hook\r\n` } });
+  const person = await user.token("person", "--scopes", "read,approve");
+  const model = await user.token("model", "--scopes", "read,change");
+  const { url } = await user.serve("--watch-interval", "300");
+  async function ask(token: string, method: string, path: string, body?: object) {
+    const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
+    const reply = await fetch(`${url}/api${path}`, { method, headers, body: body && JSON.stringify(body) });
+    return { status: reply.status, body: await reply.json() };
+  }
+
+  for (const [method, path] of [
+    ["GET", "/alerts"],
+    ["POST", "/alerts/test"],
+    ["POST", "/mutes"],
+    ["DELETE", "/mutes"],
+  ] as const)
+    expect((await ask(model, method, path)).status).toBe(403);
+  expect(hook.taken).toEqual([]);
+  expect((await ask(person, "POST", "/alerts/test")).body).toEqual({ results: [{ channel: "webhook" }] });
+  expect(hook.at("/hook")).toMatchObject([{ title: "Test from hostlamp", url: `${url}/#/alerts` }]);
+
+  for (const flawed of [
+    { finding: "nginx" },
+    { finding: "disk:/", second: 5 },
+    { finding: "disk:/", host: "all" },
+  ])
+    expect((await ask(person, "POST", "/mutes", flawed)).status).toBe(400);
+  await ask(person, "POST", "/mutes", { finding: "disk:/srv", seconds: 3600 });
+  expect((await user.run("alerts", "mute", "reboot:pending")).stdout).toBe(
+    "Muted reboot:pending for good.\n",
+  );
+  expect((await user.run("alerts")).stdout).toMatch(
+    /Muted:\n +reboot:pending +for good\n +disk:\/srv +until \d{4}-/,
+  );
+
+  expect((await ask(person, "DELETE", "/mutes?finding=reboot:pending")).status).toBe(200);
+  expect((await user.run("alerts", "unmute", "disk:/srv")).status).toBe(0);
+  expect((await user.run("alerts", "unmute", "disk:/srv")).stderr).toContain("is not muted");
+  expect((await ask(person, "GET", "/alerts")).body).toMatchObject({
+    isWatching: true,
+    channels: ["webhook"],
+    mutes: [],
+  });
+  expect((await user.audit("--tool", "mute")).map(({ caller }) => caller)).toEqual(["token:person", "cli"]);
+}, 60_000);
