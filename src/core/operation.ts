@@ -117,6 +117,9 @@ export const OPERATION_META = "hostlamp/operation";
 /** In a call of `host_overview` with no arguments: `true` marks a round of the watch. */
 export const ROUTINE_META = "hostlamp/routine";
 
+/** In a call: the only tools that whoever made it may use. They also bound the steps of a set. */
+export const TOOLS_META = "hostlamp/tools";
+
 /** In a failed result: the error's code. */
 export const ERROR_META = "hostlamp/error";
 

@@ -11,8 +11,8 @@ export interface Fleet {
   hosts(): Promise<readonly RemoteHost[]>;
   /** A connection that has answered. */
   reach(name: string): Promise<Connection>;
-  /** Ends the kept connection, so that the next is a new one. */
-  hangUp(name: string): Promise<void>;
+  /** A new login, which shares no open connection, not even one of ssh's own. The caller closes it. */
+  logIn(name: string): Promise<Connection>;
   close(): Promise<void>;
 }
 
@@ -58,10 +58,14 @@ export function createFleet(config: Config, programs: Programs): Fleet {
     );
   }
 
-  async function reach(name: string): Promise<Connection> {
+  async function usable(name: string): Promise<RemoteHost> {
     const host = (await hosts()).find((candidate) => candidate.name === name);
-    if (!host || host.flaw)
-      throw new UserError("unavailable", `Cannot use ${name}: ${host?.flaw ?? "it is not configured"}.`);
+    if (host && !host.flaw) return host;
+    throw new UserError("unavailable", `Cannot use ${name}: ${host?.flaw ?? "it is not configured"}.`);
+  }
+
+  async function reach(name: string): Promise<Connection> {
+    const host = await usable(name);
     const { connect } = await import("./connection.ts");
     const forget = (): boolean => connections.get(name) === connection && connections.delete(name);
     const connection: Connection = connections.get(name) ?? connect(host, config, findSsh(), forget);
@@ -73,10 +77,13 @@ export function createFleet(config: Config, programs: Programs): Fleet {
   return {
     hosts,
     reach,
-    async hangUp(name) {
-      const connection = connections.get(name);
-      connections.delete(name);
-      await connection?.close();
+    async logIn(name) {
+      const host = await usable(name);
+      const { connect } = await import("./connection.ts");
+      const unshared = { ...host, sshOptions: [...host.sshOptions, "-S", "none"] };
+      const connection = connect(unshared, config, findSsh(), () => undefined);
+      await connection.ready;
+      return connection;
     },
     async close() {
       await Promise.all([...connections.values()].map((connection) => connection.close()));

@@ -38,7 +38,8 @@ export function sshArguments(host: RemoteHost, config: Config): string[] {
 export class SshTransport extends StdioClientTransport {
   override async start(): Promise<void> {
     await super.start();
-    await this.send({ jsonrpc: "2.0", id: "greeting", method: "ping" });
+    // Not awaited: a write to an ssh that has already given up never ends.
+    this.send({ jsonrpc: "2.0", id: "greeting", method: "ping" }).catch(() => undefined);
   }
 }
 

@@ -13,6 +13,7 @@ import {
   PLAN_META,
   type PlannedChange,
   REQUIRE_HUMAN_META,
+  TOOLS_META,
 } from "../core/operation.ts";
 import type { Run } from "../core/plan.ts";
 import { lines } from "../core/text.ts";
@@ -25,6 +26,9 @@ import type { Executor } from "./executor.ts";
 
 const FOLLOW_MS = SECOND_MS / 2;
 
+/** Ever longer, since a host may ban whoever fails to log in again and again. */
+const pauseAfter = (failures: number): number => Math.min(2 ** failures, 60) * SECOND_MS;
+
 const followedIn = ({ _meta }: CallToolResult): Followed | undefined =>
   _meta?.[OPERATION_META] as Followed | undefined;
 
@@ -35,15 +39,22 @@ function amended(tool: ReadTool, reply: Reply, host: string, services: Services)
   return result && result !== given ? { result, text: tool.render(result) } : reply;
 }
 
-/** A tool on another host, which checks paths, applies its own policy, and keeps its own operations and audit. */
-export function remoteExecutor(tool: Tool, host: string, fleet: Fleet): Executor {
-  function reply(answer: CallToolResult): Reply {
-    const { content, structuredContent, isError, _meta } = answer;
+/**
+ * A tool on another host, which checks paths, applies its own policy, and keeps its own operations and audit.
+ * `tools` are those that the caller may use here.
+ */
+export function remoteExecutor(tool: Tool, host: string, fleet: Fleet, tools: readonly string[]): Executor {
+  const terms = { [REQUIRE_HUMAN_META]: true, [TOOLS_META]: tools };
+
+  function reply({ content, structuredContent: result = {}, isError, _meta }: CallToolResult): Reply {
     const text = content.map((part) => (part.type === "text" ? part.text : "")).join("\n");
     const code = _meta?.[ERROR_META];
     if (isError) throw new UserError(isErrorCode(code) ? code : "unavailable", `On ${host}: ${text}`);
-    const failure = followedIn(answer)?.operation.failure;
-    return maskDeep({ text, result: (structuredContent ?? {}) as Reply["result"], failure });
+    return maskDeep({
+      text,
+      result: result as Reply["result"],
+      failure: tool.failure?.(result as Reply["result"]),
+    });
   }
 
   const unknownOutcome = (cause: string, advice: string): UserError =>
@@ -52,53 +63,81 @@ export function remoteExecutor(tool: Tool, host: string, fleet: Fleet): Executor
       `${cause} The outcome is unknown: the change may have been made on ${host}, wholly or in part. ${advice}`,
     );
 
-  /** Follows the host's operation to its end, through lost connections: the change may well restart sshd. */
+  const about = (call: RemoteCall, following: Following): RemoteCall => ({
+    ...call,
+    args: {},
+    meta: { [OPERATION_META]: following },
+  });
+
+  /** An open connection outlives a lock-out, so only a new login may carry the person's Keep. */
+  async function passOnKeep(call: RemoteCall, id: string, run: Run, over: AbortSignal): Promise<void> {
+    if (!(await run.awaitKeep())) return;
+    for (let failures = 1; !over.aborted; failures++) {
+      try {
+        const login = await fleet.logIn(host);
+        const keep = { ...about(call, { id, waitMs: 0, order: "keep" }), signal: over };
+        return void (await login.call(keep).finally(login.close));
+      } catch (error) {
+        if (failures === 1 && !over.aborted)
+          run.output(`Not kept yet, since a new login failed. ${messageOf(error)}\n`);
+        await sleep(pauseAfter(failures + 1), undefined, { signal: over });
+      }
+    }
+  }
+
+  /** Asks how an operation stands, through lost connections: the change may well restart sshd. */
+  async function askAfter(
+    call: RemoteCall,
+    following: Following,
+    run: Run,
+    patienceMs: number,
+  ): Promise<CallToolResult> {
+    const deadline = performance.now() + patienceMs;
+    for (let failures = 1; ; failures++) {
+      try {
+        const connection = await fleet.reach(host);
+        return await connection.call(
+          about(call, { ...following, order: run.signal.aborted ? "stop" : undefined }),
+        );
+      } catch (error) {
+        if (performance.now() > deadline)
+          throw unknownOutcome(messageOf(error), `This shows it there: hostlamp operations ${following.id}`);
+        if (failures === 2) run.output(`${messageOf(error)} Trying again.\n`);
+        await sleep(pauseAfter(failures));
+      }
+    }
+  }
+
+  /** Follows the host's operation to its end. The host itself takes back what is not kept in time. */
   async function follow(
     call: RemoteCall,
     first: CallToolResult,
     run: Run,
     patienceMs: number,
   ): Promise<CallToolResult> {
-    let [answer, heardAtMs] = [first, performance.now()];
-    let keeping: Promise<unknown> | undefined;
-    let order: Following["order"];
-    for (let followed = followedIn(answer); followed; followed = followedIn(answer)) {
-      const { operation, output } = followed;
-      if (output?.text) run.output(output.text);
-      const isBehind = output !== undefined && output.nextOffset < output.totalBytes;
-      if (operation.state !== "running" && !(isBehind && output.text)) break;
-      if (awaitsKeep(operation))
-        keeping ??= run.awaitKeep().then((isKept) => (order = isKept ? "keep" : "stop"));
-      if (keeping) await sleep(FOLLOW_MS);
-      for (;;) {
-        try {
-          // An open connection outlives a lock-out, so only a new one may carry the Keep.
-          if (order === "keep" && awaitsKeep(operation)) await fleet.hangUp(host);
-          const waitMs = isBehind && output.text ? 0 : FOLLOW_MS;
-          const following: Following = {
-            id: operation.id,
-            offset: output?.nextOffset,
-            waitMs,
-            order: run.signal.aborted ? "stop" : order,
-          };
-          answer = await (await fleet.reach(host)).call({
-            ...call,
-            args: {},
-            meta: { [OPERATION_META]: following },
-          });
-          heardAtMs = performance.now();
-          break;
-        } catch (error) {
-          if (performance.now() - heardAtMs > patienceMs)
-            throw unknownOutcome(
-              messageOf(error),
-              `This shows it there: hostlamp operations ${operation.id}`,
-            );
-          await sleep(4 * FOLLOW_MS);
+    const ended = new AbortController();
+    let answer = first;
+    let hasAskedToKeep = false;
+    try {
+      for (let followed = followedIn(answer); followed; followed = followedIn(answer)) {
+        const { operation, output } = followed;
+        if (output?.text) run.output(output.text);
+        const isBehind = output && output.offset < output.nextOffset && output.nextOffset < output.totalBytes;
+        if (operation.state !== "running" && !isBehind) break;
+        if (awaitsKeep(operation)) {
+          const over = AbortSignal.any([ended.signal, run.signal]);
+          // If it fails, the host takes the change back, and its answer says so.
+          if (!hasAskedToKeep) passOnKeep(call, operation.id, run, over).catch(() => undefined);
+          hasAskedToKeep = true;
+          await sleep(FOLLOW_MS);
         }
+        const following = { id: operation.id, offset: output?.nextOffset, waitMs: isBehind ? 0 : FOLLOW_MS };
+        answer = await askAfter(call, following, run, patienceMs);
       }
+      return answer;
+    } finally {
+      ended.abort();
     }
-    return answer;
   }
 
   async function apply(
@@ -110,7 +149,7 @@ export function remoteExecutor(tool: Tool, host: string, fleet: Fleet): Executor
     const call = { ...planning, signal: new AbortController().signal };
     const following: Following = { offset: 0, waitMs: FOLLOW_MS, unconfined: run.unconfined };
     const first = await (await fleet.reach(host))
-      .call({ ...call, meta: { [REQUIRE_HUMAN_META]: true, [OPERATION_META]: following }, approved: digest })
+      .call({ ...call, meta: { ...terms, [OPERATION_META]: following }, approved: digest })
       .catch((error: unknown) => {
         // Never retried: it may have run.
         throw unknownOutcome(messageOf(error), "Check there before repeating it.");
@@ -129,7 +168,7 @@ export function remoteExecutor(tool: Tool, host: string, fleet: Fleet): Executor
       const call = { tool: tool.name, args, signal, progress };
       const answer = await (await fleet.reach(host)).call({
         ...call,
-        meta: { [PLAN_META]: true, [REQUIRE_HUMAN_META]: true },
+        meta: { ...terms, [PLAN_META]: true },
       });
       const planned = answer._meta?.[PLAN_META] as PlannedChange | undefined;
       if (!planned && tool.access === "read") return amended(tool, reply(answer), host, context);

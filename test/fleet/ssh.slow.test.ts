@@ -152,6 +152,31 @@ describe.skipIf(lacksProgram("sshd", "ssh"))("through a real sshd", () => {
     expect(await status("execute_command", token, { command: "true" })).toBe(403);
   });
 
+  test("a set on another host takes only the steps that the caller's tools allow here", async () => {
+    const { run } = controller([remote("web1")], 'tools = ["apply_changes", "write_file"]');
+    const ask = (step) =>
+      run("call", "apply_changes", JSON.stringify({ host: "web1", title: "One step", steps: [step] }));
+    expect((await ask({ action: "command", command: "true" })).stderr).toContain(
+      "needs the tool execute_command",
+    );
+    expect((await ask({ action: "mkdir", path: "new" })).status).toBe(3);
+  });
+
+  test("what an operation on another host printed is not for another caller here", async () => {
+    const web = remote("web1");
+    const user = controller([web]);
+    const asked = await user.run("call", "execute_command", "--host", "web1", "--command", "cat who.txt");
+    for (const words of [["approve", "--yes"], ["operations"]])
+      await user.run(...words, requestId(asked.stdout));
+    const [{ id }] = JSON.parse((await web.run("operations", "--json")).stdout);
+    const { call } = await connectClient(user.stdio("--read-only"));
+    expect((await call("operation_status", { id, host: "web1" })).text).not.toContain("I am web1");
+    const { call: own } = await connectClient(user.stdio(), { onQuestion: () => YES });
+    await own("execute_command", { host: "web1", command: "echo mine" });
+    const mine = /^(\w{8}) /m.exec((await own("operation_status", { host: "web1" })).text)?.[1];
+    expect((await own("operation_status", { id: mine, host: "web1" })).text).toContain("Exit status 0\nmine");
+  });
+
   test("each way of failing costs one row, and names its fix", async () => {
     const hung = { name: "hung", command: "cat > /dev/null; :" };
     const broken = [

@@ -17,6 +17,7 @@ import {
   PLAN_META,
   REQUIRE_HUMAN_META,
   ROUTINE_META,
+  TOOLS_META,
 } from "../../core/operation.ts";
 import { lines } from "../../core/text.ts";
 import { duration, SECOND_MS } from "../../core/units.ts";
@@ -48,6 +49,13 @@ function followingIn({ mcpReq }: ServerContext): Following | undefined {
   return z.object(shape).partial().parse(given);
 }
 
+/** A client can give up tools, and gain none. */
+function narrowed(caller: Caller, { mcpReq }: ServerContext): Caller {
+  const given = mcpReq._meta?.[TOOLS_META];
+  if (!Array.isArray(given)) return caller;
+  return { ...caller, tools: (caller.tools ?? given.map(String)).filter((name) => given.includes(name)) };
+}
+
 function toResult(outcome: Outcome, structured: boolean, isFollowing: boolean): CallToolResult {
   // With an output schema, clients reject any reply that is neither an error nor of that shape.
   const notYet = structured ? errorResult : textResult;
@@ -74,15 +82,17 @@ export async function callTool(
   const following = followingIn(context);
   const mayAnswer = canElicit && caller.scopes.includes("approve");
   const identity = (): string => JSON.stringify([caller.name, params.name, params.arguments]);
+  const requireHuman = _meta?.[REQUIRE_HUMAN_META] === true;
   const call: Call = {
-    waitMs: CALL_LIMITS.operationWaitMs,
+    // A call that can neither be repeated nor followed has only this chance of its result.
+    waitMs: requireHuman && !following ? undefined : CALL_LIMITS.operationWaitMs,
     ...following,
     tool: params.name,
     args: params.arguments,
-    caller,
+    caller: narrowed(caller, context),
     signal,
     planOnly: _meta?.[PLAN_META] === true,
-    requireHuman: _meta?.[REQUIRE_HUMAN_META] === true,
+    requireHuman,
     // Only for this one call, since a client could otherwise keep any of its calls out of the audit record.
     isRoutine:
       _meta?.[ROUTINE_META] === true &&
