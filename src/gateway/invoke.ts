@@ -7,7 +7,7 @@ import { approvedEnvironment } from "../confine/commands/start.ts";
 import { maskDeep, maskSparingCode } from "../confine/masking/masking.ts";
 import { messageOf, UserError } from "../core/errors.ts";
 import { CALL_LIMITS } from "../core/limits/calls.ts";
-import type { PlannedChange } from "../core/operation.ts";
+import { type PlannedChange, wasApproved } from "../core/operation.ts";
 import { isPlan, type Plan } from "../core/plan.ts";
 import { lines, MASK, shorten } from "../core/text.ts";
 import { localTime, MINUTE_MS } from "../core/units.ts";
@@ -72,13 +72,23 @@ export function createInvoke({
     if (!earlier || earlier.state === "requested") return undefined;
     const outcome = await follow(earlier.id, { config, operations, call, binding });
     if (outcome.status === "error" && outcome.operation?.state === "void") return undefined;
-    // After a while, the same call may have been meant anew.
+    // After a while, or after another change, the same call may have been meant anew.
     const { id, endedAt = "" } = earlier;
     const isOld = Date.now() - Date.parse(endedAt) > MINUTE_MS;
+    const since = endedAt && hasRunSince(endedAt) ? ", and other changes have run since" : "";
     return withNote(
       outcome,
-      isOld && `(Operation ${id} ended so at ${localTime(endedAt)}. To run it again, repeat the call.)`,
+      (isOld || since !== "") &&
+        `(Operation ${id} ended so at ${localTime(endedAt)}${since}. To run it again, repeat the call.)`,
     );
+  }
+
+  function hasRunSince(time: string): boolean {
+    for (const { state, decidedAt = "", endedAt } of operations.history()) {
+      if (endedAt !== undefined && endedAt <= time) break;
+      if (wasApproved(state) && decidedAt > time) return true;
+    }
+    return false;
   }
 
   async function seekConsent(admitted: Admitted, plan: Plan<Reply>, stop: AbortController): Promise<Outcome> {
@@ -94,7 +104,13 @@ export function createInvoke({
     );
     const binding = bindingOf(admitted);
     const petition = {
-      job: { caller, tool: tool.name, args, config: withoutSecrets(config) },
+      job: {
+        caller,
+        tool: tool.name,
+        sent: call.args,
+        recorded: recordable(args, tool.unrecorded),
+        config: withoutSecrets(config),
+      },
       plan,
       binding,
       isPortable: isPortable(tool),

@@ -8,7 +8,7 @@ import { operationsFor } from "../operations/caller-view.ts";
 import type { Operations } from "../operations/operations.ts";
 import type { Planner } from "../operations/run.ts";
 import type { Services, ToolContext } from "../tools/tool.ts";
-import { recordable } from "./call-record.ts";
+import { readArguments } from "./arguments.ts";
 import { type Arguments, type Executor, localExecutor } from "./executor.ts";
 import { groupExecutor } from "./group-executor.ts";
 import type { ListedTool } from "./listed-tool.ts";
@@ -50,8 +50,11 @@ export function createPlanner({
   async function executorOn(host: string, listed: ListedTool, caller: Caller): Promise<Executor> {
     const { tool } = listed;
     if (caller === TOKENLESS_CALLER) throw new UserError("unauthorized", "Naming a host needs a token.");
+    const tools = registry.all
+      .map((other) => other.tool.name)
+      .filter((name) => registry.allows(name, caller));
     const executorFor = (name: string): Executor =>
-      name === LOCAL ? localExecutor(listed, services.files) : remoteExecutor(tool, name, fleet);
+      name === LOCAL ? localExecutor(listed, services.files) : remoteExecutor(tool, name, fleet, tools);
     const { names, isGroup } = selectHosts(host, await fleet.hosts());
     if (!isGroup) return executorFor(names[0] as string);
     if (tool.access === "read") return groupExecutor(tool, names, executorFor);
@@ -69,9 +72,10 @@ export function createPlanner({
   ): Promise<Routed> {
     const { host, ...own } = given;
     const isRouted = listed.takesHost && typeof host === "string";
-    const executor = isRouted
-      ? await executorOn(host, listed, caller)
-      : localExecutor(listed, services.files);
+    const executor =
+      isRouted && !listed.tool.answersHere
+        ? await executorOn(host, listed, caller)
+        : localExecutor(listed, services.files);
     const args = await executor.prepare(isRouted ? own : given);
     return {
       args: isRouted ? { ...given, ...args } : args,
@@ -93,13 +97,14 @@ export function createPlanner({
 
   return {
     route,
-    async plan({ tool, args, caller }, signal, progress) {
-      const routed = await route(await registry.admit(tool, caller), args, caller);
+    async plan({ tool, sent, caller }, signal, progress) {
+      const listed = await registry.admit(tool, caller);
+      const { args } = readArguments(sent, listed.input(), listed.inputSchema());
+      const routed = await route(listed, args, caller);
       const plan = await routed.start(signal, progress);
       if (isPlan(plan)) return plan;
       throw outdatedPlan("It no longer needs approval.");
     },
-    recordable: ({ tool, args }) => recordable(args, registry.find(tool)?.tool.unrecorded),
     explain({ tool }, thrown, signal) {
       const error = explainSystemError(thrown, `A file that ${tool} needs`);
       if (error instanceof UserError)

@@ -1,16 +1,19 @@
 import type { Caller } from "../access/policy.ts";
+import { UserError } from "../core/errors.ts";
 import { CALL_LIMITS } from "../core/limits/calls.ts";
 import { isOpen, type Operation } from "../core/operation.ts";
+import { shortLine } from "../core/text.ts";
 import type { OperationsView } from "../tools/tool.ts";
-import { noSuchOperation } from "./life-cycle.ts";
 import type { Operations } from "./operations.ts";
 
-/** An operation that this caller may follow. What ran unconfined may have printed a protected file, so it is the asker's alone. */
+/** A caller follows only its own. Another's may have printed what this one may not read, and is for a person to see. */
 export async function operationFor(caller: Caller, id: string, operations: Operations): Promise<Operation> {
   const operation = await operations.find(id.trim().toLowerCase());
   if (operation?.caller === caller.name) return operation;
-  if (operation && caller.scopes.includes("approve") && !operation.unconfined) return operation;
-  throw noSuchOperation(id);
+  throw new UserError(
+    "not_found",
+    `Operation ${shortLine(id, 40)} is not among yours, which operation_status lists. The user sees them all with hostlamp operations.`,
+  );
 }
 
 /** What a tool may know of operations. It can decide nothing, and sees no diff. */
@@ -27,7 +30,7 @@ export function operationsFor(caller: Caller, operations: Operations): Operation
       const { id: known } = await operationFor(caller, id, operations);
       const operation = await operations.wait(known, { waitMs, signal, untilEnd: true });
       // The caller now knows how it ended, so the same call again is meant anew.
-      if (!isOpen(operation) && operation.caller === caller.name) await operations.bind(known, undefined);
+      if (!isOpen(operation)) await operations.bind(known, undefined);
       const pageBytes = offset === undefined ? CALL_LIMITS.runningOutputBytes : CALL_LIMITS.pageBytes;
       const output = await operations.output(operation, offset ?? -pageBytes, pageBytes);
       return { operation, output, answer: operations.answerOf(known) };

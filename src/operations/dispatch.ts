@@ -8,7 +8,7 @@ import { once } from "../core/once.ts";
 import { isOpen } from "../core/operation.ts";
 import type { Programs } from "../core/programs.ts";
 import { SECOND_MS } from "../core/units.ts";
-import { createLifeCycle, endingEvent, type LifeCycle } from "./life-cycle.ts";
+import { createLifeCycle, endingEvent, hasLapsed, type LifeCycle } from "./life-cycle.ts";
 import { type Planner, type RunOptions, runOperation } from "./run.ts";
 import type { Job, Store, Stored } from "./store.ts";
 
@@ -51,14 +51,21 @@ export interface Dispatch {
   close(): Promise<void>;
 }
 
-const WATCH_MS = 50;
+/** For a change that the filesystem does not tell of, as when it is made on another machine. */
+const LOOK_MS = SECOND_MS;
+const HANDOVER_POLL_MS = 25;
 /** An asker that takes longer is stopped or stuck. */
 export const HANDOVER_MS = 3 * SECOND_MS;
 const CLOSE_GRACE_MS = 2 * SECOND_MS;
 
-/** Whether a process other than its asker could run it. A state folder may be shared, as a home on NFS is. */
-export function canRunHere({ internals }: Stored): boolean {
-  return internals.isPortable && internals.machine === hostname();
+/** A state folder may be shared between machines, as a home on NFS is. */
+export function isFromHere({ internals }: Stored): boolean {
+  return internals.machine === hostname();
+}
+
+/** Whether a process other than its asker could run it. */
+export function canRunHere(operation: Stored): boolean {
+  return operation.internals.isPortable && isFromHere(operation);
 }
 
 export function createDispatch(options: DispatchOptions): Dispatch {
@@ -69,8 +76,7 @@ export function createDispatch(options: DispatchOptions): Dispatch {
   const starting = new Set<Promise<void>>();
   const lifeCycle = createLifeCycle(store, audit, (id) => watched.delete(id));
   let leave: (() => void) | undefined;
-  let timer: NodeJS.Timeout | undefined;
-  let lookedAtMs = 0;
+  let stopLooking: (() => void) | undefined;
 
   function runHere(
     id: string,
@@ -112,7 +118,7 @@ export function createDispatch(options: DispatchOptions): Dispatch {
       !store.read(id)?.internals.isClaimed &&
       performance.now() < deadline
     )
-      await sleep(WATCH_MS / 2);
+      await sleep(HANDOVER_POLL_MS);
   }
 
   async function takeOn(operation: Stored, atHand?: AtHand): Promise<void> {
@@ -136,21 +142,32 @@ export function createDispatch(options: DispatchOptions): Dispatch {
     audit.announce(endingEvent(operation, store.readPart(operation.id, "answer")));
   }
 
+  async function lookAt(id: string): Promise<void> {
+    const operation = store.read(id);
+    if (!operation) watched.delete(id);
+    else if (operation.state === "running" && !operation.internals.isClaimed) await start(operation);
+    // Otherwise its job, with the content of a file in it, would lie there until someone asks.
+    else if (hasLapsed(operation)) await lifeCycle.end(operation, { state: "lapsed" });
+    else notice(operation);
+  }
+
   function look(): void {
-    if (watched.size === 0) {
+    for (const id of watched) lookAt(id).catch(onError);
+    if (watched.size > 0) return;
+    stopLooking?.();
+    stopLooking = undefined;
+  }
+
+  function startLooking(): () => void {
+    const timer = setInterval(look, LOOK_MS).unref();
+    // One write is several events.
+    const soon = setTimeout(look, 1).unref();
+    const stopListening = store.onChange(() => soon.refresh());
+    return () => {
       clearInterval(timer);
-      timer = undefined;
-    }
-    // File times come from a coarser clock, hence the margin.
-    const hasNews = store.changedAtMs() >= lookedAtMs - SECOND_MS;
-    lookedAtMs = Date.now();
-    for (const id of hasNews ? watched : []) {
-      const operation = store.read(id);
-      if (!operation) watched.delete(id);
-      else if (operation.state === "running" && !operation.internals.isClaimed)
-        start(operation).catch(onError);
-      else notice(operation);
-    }
+      clearTimeout(soon);
+      stopListening();
+    };
   }
 
   return {
@@ -161,14 +178,14 @@ export function createDispatch(options: DispatchOptions): Dispatch {
     },
     watch(id) {
       watched.add(id);
-      timer ??= setInterval(() => Promise.resolve().then(look).catch(onError), WATCH_MS).unref();
+      stopLooking ??= startLooking();
     },
     notice,
     start,
     runHere,
     local: (id) => locals.get(id),
     async close() {
-      clearInterval(timer);
+      stopLooking?.();
       await Promise.allSettled(starting);
       leave?.();
       leave = undefined;

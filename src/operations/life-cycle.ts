@@ -64,6 +64,10 @@ export function noSuchOperation(id: string): UserError {
   return new UserError("not_found", `No request or operation ${shortLine(id, 40)} is kept.`);
 }
 
+export function hasLapsed({ state, expiresAt }: Operation): boolean {
+  return state === "requested" && Date.now() >= Date.parse(expiresAt);
+}
+
 export function withBinding(operation: Stored, binding: string | undefined): Stored {
   return { ...operation, internals: { ...operation.internals, binding } };
 }
@@ -100,11 +104,13 @@ export function createLifeCycle(store: Store, audit: Audit, onEnd: (id: string) 
     const ended = { ...operation, ...ending, endedAt: now() };
     record(ended);
     onEnd(operation.id);
-    store.removePart(operation.id, "job");
     if (answer) store.writePart(operation.id, "answer", answer);
     // A call that is repeated after this is a new request.
     const isMoot = ending.state === "lapsed" || ending.state === "void";
-    return store.save(isMoot ? withBinding(ended, undefined) : ended);
+    const saved = store.save(isMoot ? withBinding(ended, undefined) : ended);
+    // Last, so that no crash leaves an open operation without it.
+    store.removePart(operation.id, "job");
+    return saved;
   }
 
   const closeAndRecord = (operation: Stored, ending: Ending, args = operation.arguments): Stored =>

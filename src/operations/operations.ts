@@ -20,9 +20,11 @@ import {
   type Dispatch,
   type DispatchOptions,
   HANDOVER_MS,
+  isFromHere,
 } from "./dispatch.ts";
 import {
   type Ending,
+  hasLapsed,
   noSuchOperation,
   type Order,
   type Petition,
@@ -126,7 +128,8 @@ export function createOperations(options: OperationsOptions): Operations {
     if (!canRunHere(operation) && !store.isAlive(internals.asker))
       return "the program that asked has ended, and no other can run it";
     if (options.isRevoked(caller)) return `${caller} is no longer valid`;
-    for (const [path, stamp] of internals.stamps) {
+    // On another machine that shares the state folder, the same paths are other files.
+    for (const [path, stamp] of isFromHere(operation) ? internals.stamps : []) {
       if (((await stampOf(path)) ?? stamp) !== stamp) return `${path} has changed since the request`;
     }
     return undefined;
@@ -135,7 +138,7 @@ export function createOperations(options: OperationsOptions): Operations {
   async function overdue(operation: Stored): Promise<Ending | undefined> {
     const { id, state: stage, internals } = operation;
     if (stage === "requested") {
-      if (ageMs(operation.expiresAt) >= 0) return { state: "lapsed" };
+      if (hasLapsed(operation)) return { state: "lapsed" };
       const failure = await whyVoid(operation);
       return failure ? { state: "void", failure } : undefined;
     }
@@ -180,7 +183,7 @@ export function createOperations(options: OperationsOptions): Operations {
 
   async function output(operation: Operation, offset: number, maxBytes: number): Promise<OutputPage> {
     const path = store.outputPath(operation.id);
-    const { offset: start, totalBytes, bytes: page } = readSpool(path, offset, maxBytes);
+    const { offset: start, totalBytes, bytes: page, endsAtGap } = readSpool(path, offset, maxBytes);
     const before = readSpool(
       path,
       Math.max(0, start - MASK_MARGIN_BYTES),
@@ -188,13 +191,13 @@ export function createOperations(options: OperationsOptions): Operations {
     );
     const lead = before.offset + before.bytes.length === start ? before.bytes : Buffer.alloc(0);
     const { bytes } = readSpool(path, start, maxBytes + MASK_MARGIN_BYTES);
-    // The rest of a line that is still being printed could make a credential of it.
+    // The rest of a line that is still being printed, or is not kept, could make a credential of it.
     const isLast = operation.state !== "running" && start + page.length === totalBytes;
     const wholeLines = page.findLastIndex((byte) => byte === 0x0a || byte === 0x0d) + 1;
     const length = isLast || (wholeLines === 0 && page.length === maxBytes) ? page.length : wholeLines;
     const masker = length > 0 ? await options.masking.forCall(operation.arguments) : undefined;
     const text = masker?.window(Buffer.concat([lead, bytes]), lead.length, lead.length + length) ?? "";
-    return { text, offset: start, nextOffset: start + length, totalBytes };
+    return { text, offset: start, nextOffset: start + (endsAtGap ? page.length : length), totalBytes };
   }
 
   async function wait(

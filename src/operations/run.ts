@@ -2,7 +2,7 @@ import { closeSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Audit } from "../access/audit.ts";
 import { outdatedPlan } from "../core/errors.ts";
-import type { Answer, Operation } from "../core/operation.ts";
+import type { Answer } from "../core/operation.ts";
 import type { Plan, Run } from "../core/plan.ts";
 import { shorten } from "../core/text.ts";
 import { SECOND_MS } from "../core/units.ts";
@@ -21,8 +21,6 @@ export interface Reply {
 export interface Planner {
   /** Plans it again, under the same checks as when it was called. */
   plan(job: Job, signal: AbortSignal, progress: (message: string) => void): Promise<Plan<Reply>>;
-  /** Its arguments as the audit record may hold them. */
-  recordable(job: Job): Operation["arguments"];
   explain(job: Job, thrown: unknown, signal: AbortSignal): Answer & { readonly status: "error" };
 }
 
@@ -60,7 +58,6 @@ export async function runOperation(operation: Stored, options: RunOptions): Prom
   const { store, lifeCycle, audit, planner, stop, leaving } = options;
   const { id, internals } = operation;
   const job = store.readPart(id, "job") as Job;
-  const args = planner.recordable(job);
   const ordersTimer = setInterval(() => store.read(id)?.stoppedBy && stop.abort(), POLL_MS);
   let hasStarted = false;
   let hasEnded = false;
@@ -83,7 +80,7 @@ export async function runOperation(operation: Stored, options: RunOptions): Prom
     if (!isCovered) throw outdatedPlan("What it would do has changed since it was shown.");
     if (store.read(id)?.stoppedBy) stop.abort();
     stop.signal.throwIfAborted();
-    audit.recordDurably({ ...eventOf(operation, "started"), arguments: args });
+    audit.recordDurably({ ...eventOf(operation, "started"), arguments: job.recorded });
     hasStarted = true;
     const run: Run = {
       id,
@@ -105,7 +102,7 @@ export async function runOperation(operation: Stored, options: RunOptions): Prom
 
   const append = writeSpool(options.output);
   try {
-    await lifeCycle.end(operation, await perform().then(endingOf, failed), args);
+    await lifeCycle.end(operation, await perform().then(endingOf, failed), job.recorded);
   } finally {
     hasEnded = true;
     clearInterval(ordersTimer);

@@ -12,6 +12,8 @@ export interface Excerpt {
   /** Where it starts. Later than was asked, if that part is not kept. */
   readonly offset: number;
   readonly totalBytes: number;
+  /** What follows it is not kept. */
+  readonly endsAtGap?: boolean;
 }
 
 /** Where each stretch of the output from `start` to `end` lies in the file. */
@@ -68,7 +70,7 @@ export function readSpool(
     const hasGapAhead = start < partBytes && ringStart > partBytes;
     const bytes = Buffer.alloc(Math.min(maxBytes, (hasGapAhead ? partBytes : totalBytes) - start));
     for (const stretch of stretches(start, start + bytes.length, partBytes)) readSync(fd, bytes, ...stretch);
-    return { bytes, offset: start, totalBytes };
+    return { bytes, offset: start, totalBytes, endsAtGap: hasGapAhead && start + bytes.length === partBytes };
   } finally {
     closeSync(fd);
   }

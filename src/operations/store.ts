@@ -1,4 +1,4 @@
-import { closeSync, openSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
+import { closeSync, openSync, readdirSync, renameSync, rmSync, statSync, watch } from "node:fs";
 import { join } from "node:path";
 import type { Caller } from "../access/policy.ts";
 import type { Config } from "../config/config.ts";
@@ -37,7 +37,10 @@ export interface Stored extends Operation {
 export interface Job {
   readonly caller: Caller;
   readonly tool: string;
-  readonly args: Record<string, unknown>;
+  /** Its arguments as they came, since a schema may make of them what JSON cannot hold, such as a date. */
+  readonly sent: unknown;
+  /** Its arguments as the audit record may hold them. */
+  readonly recorded: Operation["arguments"];
   /** The settings of the process that was asked, less its secrets. */
   readonly config: Config;
 }
@@ -61,8 +64,8 @@ export interface Store {
   current(): Stored[];
   /** The others, newest first. */
   past(): Iterable<Stored>;
-  /** When any current one last changed. */
-  changedAtMs(): number;
+  /** Calls back when a current one changes, where the filesystem tells of that. Gives the function that ends this. */
+  onChange(listener: () => void): () => void;
   readPart<Name extends keyof Parts>(id: string, name: Name): Parts[Name] | undefined;
   writePart<Name extends keyof Parts>(id: string, name: Name, part: Parts[Name]): void;
   partBytes(id: string, name: keyof Parts): number;
@@ -127,10 +130,15 @@ export function createStore(state: State): Store {
   function save(operation: Stored): Stored {
     const { id, state: stage, endedAt = "", internals } = operation;
     const name = `${CURRENT}/${id}`;
+    const past = `${PAST}/${endedAt.replace(/\D/g, "")}-${id}`;
     state.write(name, operation, { isDurable: false, isRequest: stage === "requested" });
-    if (isOpen(operation) || internals.binding) return operation;
-    const past = `${PAST}/${endedAt.replace(/\D/g, "")}-${id}.json`;
-    state.withReserve(() => renameSync(pathOf(`${name}.json`), state.prepare(past)));
+    if (isOpen(operation)) return operation;
+    if (internals.binding) {
+      // It is back among the current ones if it ended before its caller was found to have left.
+      state.remove(past);
+      return operation;
+    }
+    state.withReserve(() => renameSync(pathOf(`${name}.json`), state.prepare(`${past}.json`)));
     prune(bytesOf(id) > LARGE_BYTES);
     return operation;
   }
@@ -155,7 +163,15 @@ export function createStore(state: State): Store {
         if (operation) yield operation;
       }
     },
-    changedAtMs: () => statSync(pathOf(CURRENT), { throwIfNoEntry: false })?.mtimeMs ?? 0,
+    onChange(listener) {
+      try {
+        const watcher = watch(pathOf(CURRENT), { persistent: false }, listener).on("error", () => undefined);
+        return () => watcher.close();
+      } catch {
+        // The account has used up its watches.
+        return () => undefined;
+      }
+    },
     readPart: (id, name) => load(`${PARTS}/${id}.${name}`),
     writePart: (id, name, part) =>
       state.write(`${PARTS}/${id}.${name}`, part, { isDurable: false, isRequest: name !== "answer" }),

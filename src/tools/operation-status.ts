@@ -84,6 +84,8 @@ export const operationStatus = defineTool({
   name: "operation_status",
   description: `State and output of a requested change; with no id, your recent ones. wait: seconds to wait for its end, max ${MAX_WAIT_SECONDS}. offset: output from this byte.`,
   access: "read",
+  // Another host takes all callers here for one, and would show each the operations of the others.
+  answersHere: true,
   input: z.object({
     id: z.string().optional(),
     wait: z.number().min(0).default(0),

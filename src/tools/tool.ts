@@ -66,6 +66,8 @@ interface ToolBase<Input extends z.ZodObject, Output extends z.ZodObject> {
   readonly unrecorded?: readonly string[];
   /** It gives only figures and names, or masks what it quotes, so its result need not wait for the host's credential files. */
   readonly masksItself?: boolean;
+  /** This hostlamp has the answer for every host, so a call that names one is not passed on. */
+  readonly answersHere?: boolean;
   /** Why the tool cannot work on this host, if so. Asked before the first listing, so it must be quick. */
   unavailable?(services: Services): string | undefined | Promise<string | undefined>;
   /** Why an operation's result counts as failed, in a few words, such as "exit status 3". */

@@ -78,6 +78,13 @@ test("a request lapses after ten minutes, and then does not count against its ca
   expect(world.applied).toEqual([]);
 });
 
+test("a request that nobody looks at again lapses too, and its arguments leave the disk", async () => {
+  const { gateway, asks } = setUp();
+  const { id } = await asks("note", { text: "a" });
+  minutesPass(11);
+  await vi.waitFor(() => expect(gateway.state.list("operations/parts")).toEqual([`${id}.shown`]), 10_000);
+});
+
 test("a result that nobody fetched does not answer the same call much later", async () => {
   const { gateway, asks, decide } = setUp();
   const { id } = await decide((await asks("note", { text: "a" })).id);

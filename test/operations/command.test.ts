@@ -138,6 +138,34 @@ test("a flood of output takes bounded room, and keeps its start and its end", as
   );
 });
 
+test("paging passes from the start that is kept to the end, though the cut falls inside a line", async () => {
+  const { ask, run, call } = script();
+  const id = await ask("execute_command", { command: "yes 'twelve bytes' | head -n 800000; echo the end" });
+  await run("approve", id, "--yes");
+  expect((await run("operations", id)).stdout.slice(-60)).toContain("twelve bytes\nthe end\n");
+  const lastLine = 4 * 2 ** 20 - ((4 * 2 ** 20) % 13);
+  const { output } = JSON.parse((await call("operation_status", { id, offset: lastLine }, "--json")).stdout);
+  expect(output.nextOffset).toBeGreaterThan(lastLine);
+});
+
+test("a model cannot read what the person's own command printed", async () => {
+  const { ask, run, stdio, cwd } = script({ files: { "salaries.txt": "forty-two\n" } });
+  const id = await ask("execute_command", { command: "cat salaries.txt" });
+  await run("approve", id, "--yes");
+  const model = await connectClient(stdio("--protect", join(cwd, "salaries.txt")));
+  expect((await model.call("operation_status", { id, wait: 25 })).text).toContain(`${id} is not among yours`);
+});
+
+test("a repeat says that its result is an earlier one, if another change has run since", async () => {
+  const { ask, call, run } = script();
+  const write = (content: string) => ({ path: "a", content });
+  for (const content of ["on", "off"]) await run("approve", await ask("write_file", write(content)), "--yes");
+  expect((await call("write_file", write("on"))).stdout).toMatch(
+    /other changes have run since.*To run it again/,
+  );
+  expect((await call("write_file", write("off"))).stdout).not.toContain("To run it again");
+});
+
 test("an operation whose process is killed says so, and is not run again", async () => {
   const { ask, run, cwd, detail, read } = script();
   const id = await ask("execute_command", { command: `echo ran >> out; echo $$ > pid; ${UNTIL_GO}` });

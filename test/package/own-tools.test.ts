@@ -44,6 +44,17 @@ describe("defineTool", () => {
     expect(ran).toEqual([]);
   });
 
+  test("runs at the yes with its arguments as its schema makes them", async () => {
+    const user = testUser();
+    const input = z.object({ before: z.string().transform((day) => new Date(day)) });
+    const run = ({ before }) => `Dropped ${before.getUTCFullYear()}.`;
+    const tools = [defineTool({ ...base, access: "change", input, run })];
+    const hostlamp = embed({ tools, config: { stateDir: join(user.home, ".local/state/hostlamp") } });
+    const call = { tool: "mine", args: { before: "2020-05-01" } };
+    await user.run("approve", (await hostlamp.invoke(call)).request.id, "--yes");
+    expect(await hostlamp.invoke(call)).toMatchObject({ text: "Dropped 2020." });
+  });
+
   test("shows a plan in its own words", async () => {
     const plan = () => ({ title: "Empty the cache", preview: "3 entries go", apply: () => "Emptied." });
     const { request } = await invoke({ ...base, access: "change", run: undefined, plan });

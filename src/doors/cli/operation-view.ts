@@ -8,38 +8,30 @@ import type { Cli } from "./command.ts";
 
 const REFRESH_MS = 100;
 
-/** Prints an operation's output as it comes, while it runs or for `waitMs`. Leaving does not stop it. */
+/** A progress bar redraws its line, of which only the last state matters. */
+const settled = (text: string): string =>
+  text.replace(/\r*\n/g, "\n").replace(/\r$/, "\n").replace(/^.*\r/gm, "").replace(/\n$/, "");
+
+/** Prints an operation's output from `offset` on as it comes, while it runs or for `waitMs`. Leaving does not stop it. */
 export async function followOutput(
   { terminal, signal }: Cli,
   operations: Operations,
   id: string,
-  waitMs = Infinity,
+  { waitMs = Infinity, offset = 0 } = {},
 ): Promise<Operation> {
   const deadline = performance.now() + waitMs;
-  for (let offset = 0; ; ) {
+  const mustLeave = (): boolean => signal.aborted || performance.now() > deadline;
+  for (;;) {
     const operation = await operations.wait(id, { waitMs: REFRESH_MS, signal });
-    for (;;) {
+    do {
       const page = await operations.output(operation, offset, CALL_LIMITS.followedOutputBytes);
+      if (page.nextOffset === offset) break;
       if (page.offset > offset)
         terminal.print(terminal.paint("dim", `[… ${bytes(page.offset - offset)} not kept …]`));
+      if (page.text) terminal.print(terminalSafe(settled(page.text)));
       offset = page.nextOffset;
-      if (!page.text) break;
-      // A progress bar redraws its line, of which only the last state matters.
-      terminal.print(
-        terminalSafe(page.text.replace(/\r*\n/g, "\n").replace(/\r$/, "\n").replace(/^.*\r/gm, "")).replace(
-          /\n$/,
-          "",
-        ),
-      );
-      if (signal.aborted || performance.now() > deadline) break;
-    }
-    if (
-      operation.state !== "running" ||
-      awaitsKeep(operation) ||
-      signal.aborted ||
-      performance.now() > deadline
-    )
-      return operation;
+    } while (!mustLeave());
+    if (operation.state !== "running" || awaitsKeep(operation) || mustLeave()) return operation;
   }
 }
 

@@ -9,7 +9,7 @@ import { defineTool } from "../tool.ts";
 
 const TITLES: Record<Kind, string> = {
   hostlamp: "Changed through hostlamp (undo_change takes the id)",
-  commands: "Run through hostlamp (operation_status takes the id)",
+  commands: "Run through hostlamp (operation_status takes the id of one of yours)",
   access: "Accounts, sudo rights, ssh keys and crontabs",
   boots: "Boots",
   units: "Services",

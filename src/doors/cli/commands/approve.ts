@@ -42,7 +42,7 @@ async function decideOn(cli: Cli, operations: Operations, request: Operation): P
     terminal.print("Approved.");
     // A script that approves has other things to do than to wait for an upgrade.
     if (!terminal.isInteractive) await operations.awaitBriefly(id);
-    operation = await followOutput(cli, operations, id, terminal.isInteractive ? Infinity : 0);
+    operation = await followOutput(cli, operations, id, { waitMs: terminal.isInteractive ? Infinity : 0 });
   }
   showStanding(cli, operations, operation);
   terminal.print("");

@@ -33,14 +33,17 @@ async function list({ terminal, options }: Cli, operations: Operations): Promise
 }
 
 async function giveOrder(
-  { signal }: Cli,
+  cli: Cli,
   operations: Operations,
   id: string,
   order: "stop" | "keep",
 ): Promise<Operation> {
+  const { totalBytes: offset } = await operations.output(await operations.wait(id, { waitMs: 0 }), 0, 0);
   const operation = await operations.order(id, order, CLI_CALLER);
-  if (order === "keep" ? operation.keptBy : operation.stoppedBy)
-    return operations.wait(id, { waitMs: 5 * MINUTE_MS, signal });
+  if (order === "keep" ? operation.keptBy : operation.stoppedBy) {
+    const waiting = { waitMs: 5 * MINUTE_MS, signal: cli.signal, offset };
+    return cli.options.json ? operations.wait(id, waiting) : followOutput(cli, operations, id, waiting);
+  }
   const wanted = order === "keep" ? "waiting to be kept" : "running";
   throw new UserError(
     "conflict",
