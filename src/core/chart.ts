@@ -1,5 +1,8 @@
 // What `GET /api/history` answers. The web app imports this file, so it holds nothing of Node's.
 
+/** The MCP resource that carries a chart from another host. It takes the same query as the route. */
+export const CHART_URI = "host://history";
+
 /** The figures of the whole host that are recorded. Percentages run from 0 to 100. */
 export const FIGURES = {
   cpu: { unit: "percent", label: "CPU" },

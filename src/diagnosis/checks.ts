@@ -26,6 +26,7 @@ import { cronJobs } from "./jobs/cron.ts";
 import { logRotation } from "./jobs/log-rotation.ts";
 import { timers } from "./jobs/timers.ts";
 import { logins } from "./logins/logins.ts";
+import { earlier, growth } from "./past/checks.ts";
 
 /** Findings of one severity keep this order, which puts causes before their effects. */
 export const CHECKS: readonly Check[] = [
@@ -33,9 +34,11 @@ export const CHECKS: readonly Check[] = [
   raid,
   readOnlyFilesystems,
   deadMounts,
+  earlier,
   diskSpace,
   inodes,
   memory,
+  growth,
   oomKills,
   descriptors,
   kernelTables,

@@ -142,7 +142,7 @@ const etc: Source = async ({ host, files: { boundary }, signal }, sinceMs) => {
   };
 };
 
-const SOURCES: Record<Kind, Source> = { hostlamp, commands, access, boots, units, packages, etc };
+export const SOURCES: Record<Kind, Source> = { hostlamp, commands, access, boots, units, packages, etc };
 
 /** Newest first within each kind, and minor changes last. */
 export async function readRecentChanges(

@@ -4,8 +4,9 @@ import { messageOf } from "../core/errors.ts";
 import { DIAGNOSIS_LIMITS } from "../core/limits/diagnosis.ts";
 import { oneLine } from "../core/text.ts";
 import { bytes, count, duration, SECOND_MS } from "../core/units.ts";
+import { percent } from "../host/fields.ts";
 import { readLoad } from "../host/load.ts";
-import { readMemory } from "../host/memory.ts";
+import { readMachineMemory } from "../host/memory.ts";
 import { readStartMs } from "../host/time.ts";
 import type { Check, Observation } from "./check.ts";
 import { CHECKS } from "./checks.ts";
@@ -23,8 +24,8 @@ const SUMMARY: readonly ((look: Look) => string | Promise<string>)[] = [
     return `load ${load1} on ${count(cpus, "CPU")}`;
   },
   ({ host }) => {
-    const { cgroup, ...whole } = readMemory(host);
-    return `memory ${(cgroup ?? whole).usedPercent}% of ${bytes(cgroup?.limitBytes ?? whole.totalBytes)}`;
+    const { usedBytes, totalBytes } = readMachineMemory(host);
+    return `memory ${percent(usedBytes, totalBytes)}% of ${bytes(totalBytes)}`;
   },
   async ({ filesystems }) => {
     const space = (await filesystems()).find(({ mountPoint }) => mountPoint === "/")?.space;

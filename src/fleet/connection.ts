@@ -1,5 +1,5 @@
 import { hostname } from "node:os";
-import { type CallToolResult, Client } from "@modelcontextprotocol/client";
+import { type CallToolResult, Client, ResourceNotFoundError } from "@modelcontextprotocol/client";
 import type { Config } from "../config/config.ts";
 import { messageOf, UserError } from "../core/errors.ts";
 import { FLEET_LIMITS } from "../core/limits/fleet.ts";
@@ -24,6 +24,8 @@ export interface Connection {
   /** Settles once the host answers, or with the reason why it does not. */
   readonly ready: Promise<void>;
   call(call: RemoteCall): Promise<CallToolResult>;
+  /** The text of a resource. Nothing if the host has no such resource. */
+  read(uri: string, timeoutMs: number, signal: AbortSignal): Promise<string | undefined>;
   close(): Promise<void>;
 }
 
@@ -98,6 +100,18 @@ export function connect(host: RemoteHost, config: Config, sshPath: string, onClo
       } finally {
         underWay.delete(entry);
         idleTimer.refresh();
+      }
+    },
+    async read(uri, timeout, signal) {
+      idleTimer.refresh();
+      try {
+        const [content] = (
+          await client.request({ method: "resources/read", params: { uri } }, { signal, timeout })
+        ).contents;
+        return content && "text" in content ? content.text : undefined;
+      } catch (cause) {
+        if (cause instanceof ResourceNotFoundError) return undefined;
+        throw new UserError("unavailable", `On ${host.name}: ${messageOf(cause)}`, { cause });
       }
     },
     close: () => client.close(),

@@ -2,6 +2,7 @@ import { basename, dirname, join } from "node:path";
 import { HOST_LIMITS } from "../core/limits/host.ts";
 import type { Mount } from "../core/mountinfo.ts";
 import { isWithin } from "../core/paths.ts";
+import { MINUTE_MS } from "../core/units.ts";
 import { counter, parseCounters, percent, words } from "./fields.ts";
 import type { Host } from "./host.ts";
 import { readMounts } from "./mounts.ts";
@@ -69,8 +70,13 @@ function findChains(host: Host, pid: number | "self" = "self"): Record<"memory" 
   return { memory: findChain("memory", memberships, mounts), cpu: findChain("cpu", memberships, mounts) };
 }
 
-function findTightestLimit(host: Host): { version: 1 | 2; folder: string; limitBytes: number } | undefined {
-  const { version, folders } = host.remember(findChains, HOST_LIMITS.reuseMs).memory;
+interface Limit {
+  readonly version: 1 | 2;
+  readonly folder: string;
+  readonly limitBytes: number;
+}
+
+function tightestLimit(host: Host, { version, folders }: Chain): Limit | undefined {
   const { limit } = MEMORY_FILES[version];
   return folders
     .map((folder) => ({ version, folder, limitBytes: counter(host.read(`${folder}/${limit}`)) }))
@@ -78,9 +84,32 @@ function findTightestLimit(host: Host): { version: 1 | 2; folder: string; limitB
     .sort((a, b) => a.limitBytes - b.limitBytes)[0];
 }
 
+function findOwnLimit(host: Host): Limit | undefined {
+  return tightestLimit(host, host.remember(findChains, HOST_LIMITS.reuseMs).memory);
+}
+
+/** A container's own group is the top of the tree that it sees. One that sees the kernel's threads watches the host. */
+function findContainerLimit(host: Host): Limit | undefined {
+  if (host.read("/proc/2/stat")?.includes("(kthreadd)")) return undefined;
+  const { version, folders } = findChains(host).memory;
+  return tightestLimit(host, { version, folders: folders.slice(-1) });
+}
+
 /** The memory limit on hostlamp's own cgroup, if there is one below the host's memory. */
 export function readCgroupMemory(host: Host, hostTotalBytes: number): CgroupMemory | undefined {
-  const tightest = host.remember(findTightestLimit, HOST_LIMITS.reuseMs);
+  return readUnderLimit(host, host.remember(findOwnLimit, HOST_LIMITS.reuseMs), hostTotalBytes);
+}
+
+/** The same for the whole container that hostlamp runs in. A limit on its own service is not that. */
+export function readContainerMemory(host: Host, hostTotalBytes: number): CgroupMemory | undefined {
+  return readUnderLimit(host, host.remember(findContainerLimit, MINUTE_MS), hostTotalBytes);
+}
+
+function readUnderLimit(
+  host: Host,
+  tightest: Limit | undefined,
+  hostTotalBytes: number,
+): CgroupMemory | undefined {
   // "No limit" is `max` in version 2 and nearly 2^63 in version 1.
   if (!tightest || tightest.limitBytes >= hostTotalBytes) return undefined;
 

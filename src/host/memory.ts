@@ -1,7 +1,7 @@
 import { sum } from "../core/collections.ts";
 import { UserError } from "../core/errors.ts";
 import { HOST_LIMITS } from "../core/limits/host.ts";
-import { type CgroupMemory, readCgroupMemory } from "./cgroup.ts";
+import { type CgroupMemory, readCgroupMemory, readContainerMemory } from "./cgroup.ts";
 import { type Counters, counter, parseCounters, percent, rows } from "./fields.ts";
 import type { Host } from "./host.ts";
 
@@ -113,4 +113,17 @@ export function readOomKills(host: Host): number | undefined {
 export function readMemory(host: Host): Memory {
   const memory = hostMemory(readMeminfo(host));
   return { ...memory, cgroup: readCgroupMemory(host, memory.totalBytes), zfsCache: readZfsCache(host) };
+}
+
+export type MachineMemory = Pick<HostMemory, "totalBytes" | "usedBytes" | "swapTotalBytes" | "swapUsedBytes">;
+
+/** The memory of the machine that is watched: the host or a whole container, whatever limit hostlamp itself is under. */
+export function readMachineMemory(host: Host): MachineMemory {
+  const memory = hostMemory(readMeminfo(host));
+  const container = readContainerMemory(host, memory.totalBytes);
+  if (container) return { ...memory, totalBytes: container.limitBytes, usedBytes: container.usedBytes };
+  return {
+    ...memory,
+    usedBytes: Math.max(0, memory.usedBytes - (readZfsCache(host)?.reclaimableBytes ?? 0)),
+  };
 }

@@ -4,7 +4,7 @@ import { HOST_LIMITS } from "../core/limits/host.ts";
 import { readCpuTicks, totalTicks } from "./cpu.ts";
 import { counter, rows } from "./fields.ts";
 import type { Host } from "./host.ts";
-import { readMemory } from "./memory.ts";
+import { readMachineMemory } from "./memory.ts";
 import { readOuterInterfaces, readTraffic } from "./network/interfaces.ts";
 
 /** One point of the live charts. All but the time and memory are running totals: chart their differences. */
@@ -13,7 +13,7 @@ export interface Vitals {
   readonly timeMs: number;
   readonly cpuBusyTicks: number;
   readonly cpuTotalTicks: number;
-  /** The cgroup's figures where it has a limit, otherwise the host's. */
+  /** The host's or, in a container with a limit, that container's. */
   readonly memoryUsedBytes: number;
   readonly memoryTotalBytes: number;
   readonly diskReadBytes: number;
@@ -50,12 +50,12 @@ type CpuAndMemory = Pick<Vitals, "cpuBusyTicks" | "cpuTotalTicks" | "memoryUsedB
 
 function fromProc(host: Host): CpuAndMemory {
   const ticks = readCpuTicks(host);
-  const { cgroup, usedBytes, totalBytes } = readMemory(host);
+  const { usedBytes, totalBytes } = readMachineMemory(host);
   return {
     cpuBusyTicks: ticks.busy,
     cpuTotalTicks: totalTicks(ticks),
-    memoryUsedBytes: cgroup?.usedBytes ?? usedBytes,
-    memoryTotalBytes: cgroup?.limitBytes ?? totalBytes,
+    memoryUsedBytes: usedBytes,
+    memoryTotalBytes: totalBytes,
   };
 }
 
@@ -70,16 +70,21 @@ function fromNode(): CpuAndMemory {
   };
 }
 
-export function readVitals(host: Host): Vitals {
+export type TrafficTotals = Omit<Vitals, "timeMs" | keyof CpuAndMemory>;
+
+export function readTrafficTotals(host: Host): TrafficTotals {
   const disks = readWholeDisks(host);
   const outer = host.remember(readOuterInterfaces, HOST_LIMITS.interfacesReuseMs);
   const links = readTraffic(host).filter(({ name }) => outer.has(name));
   return {
-    timeMs: Date.now(),
-    ...(host.platform === "linux" ? fromProc(host) : fromNode()),
     diskReadBytes: sum(disks, (disk) => disk.readBytes),
     diskWrittenBytes: sum(disks, (disk) => disk.writtenBytes),
     networkReceivedBytes: sum(links, (link) => link.receivedBytes),
     networkSentBytes: sum(links, (link) => link.sentBytes),
   };
+}
+
+export function readVitals(host: Host): Vitals {
+  const cpuAndMemory = host.platform === "linux" ? fromProc(host) : fromNode();
+  return { timeMs: Date.now(), ...cpuAndMemory, ...readTrafficTotals(host) };
 }

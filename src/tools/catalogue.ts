@@ -8,6 +8,7 @@ import { getFileContent } from "./files/get-file-content.ts";
 import { listDirectory } from "./files/list-directory.ts";
 import { searchFiles } from "./files/search-files.ts";
 import { verifyFileContent } from "./files/verify-file-content.ts";
+import { queryHistory } from "./history/query-history.ts";
 import { diskUsage } from "./host/disk-usage.ts";
 import { getDiskSpace } from "./host/get-disk-space.ts";
 import { getMemoryUsage } from "./host/get-memory-usage.ts";
@@ -31,6 +32,7 @@ export const CATALOGUE: readonly Tool[] = [
   serviceStatus,
   queryPackages,
   recentChanges,
+  queryHistory,
   controlService,
   getSystemLoad,
   getMemoryUsage,

@@ -2,11 +2,13 @@ import { closeSync, openSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { HISTORY_LIMITS } from "../core/limits/history.ts";
 import type { Gateway } from "../gateway/gateway.ts";
+import { WATCH_LOCK } from "../history/history.ts";
+import { record } from "./record/recorder.ts";
 
 /** Work that only one of an account's servers does at a time. It runs until `signal` is aborted, then tidies up. */
 export type Duty = (gateway: Gateway, signal: AbortSignal) => Promise<void>;
 
-const DUTIES: readonly Duty[] = [];
+const DUTIES: readonly Duty[] = [record];
 
 export interface Watch {
   /** Ends the duties, and leaves them to the account's next server. */
@@ -15,7 +17,7 @@ export interface Watch {
 
 /** The descriptor that holds the account's lock, unless another server has it. The kernel frees it when that one dies. */
 function takeLock({ state }: Gateway): number | undefined {
-  const fd = openSync(state.prepare("watch.lock"), "a", 0o600);
+  const fd = openSync(state.prepare(WATCH_LOCK), "a", 0o600);
   if (state.hold(fd)) return fd;
   closeSync(fd);
   return undefined;

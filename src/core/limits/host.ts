@@ -13,6 +13,8 @@ export const HOST_LIMITS = {
   otherMountPoints: 4,
   /** The time over which CPU and I/O use are sampled. */
   sampleMs: 250,
+  /** Where the recorder has sampled within this time, CPU use is measured from then, with no wait. */
+  lastPassMs: 11_000,
   /** Processes that `list_processes` shows by default. */
   processesShown: 15,
   /** Rows in any table, and so the largest `limit` of `list_processes`. */

@@ -23,13 +23,18 @@ type Happening = "started" | "restarted" | "stopped" | "reloaded" | "failed";
 const PASSING_UNIT = /^(user@|user-runtime-dir@|run-[urp][0-9a-f]|(serial-|container-)?getty@)/;
 
 /** The messages of the system's manager about jobs and failures, oldest first. */
-export function readUnitEvents(context: LogContext, sinceMs: number): Promise<JournalEntry[]> {
+export function readUnitEvents(
+  context: LogContext,
+  sinceMs: number,
+  untilMs?: number,
+): Promise<JournalEntry[]> {
   const { oomKill: _, ...wanted } = MESSAGE_IDS;
   return entriesOf(context, {
     matches: ["_PID=1", ...Object.values(wanted).map((id) => `MESSAGE_ID=${id}`)],
     fields: ["MESSAGE_ID", "_BOOT_ID", "JOB_RESULT"],
     last: DIAGNOSIS_LIMITS.unitEvents,
     sinceMs,
+    untilMs,
   });
 }
 
@@ -75,17 +80,28 @@ function happenings(entries: readonly JournalEntry[]): { timeMs: number; what: H
   return found;
 }
 
-/** One line for each service: `failed 3 times, restarted 3 times`, with what came last at the end. */
-export function summariseUnitEvents(
-  entries: readonly JournalEntry[],
-): { timeMs: number; subject: string; what: string }[] {
+interface UnitEvent {
+  timeMs: number;
+  subject: string;
+  what: string;
+}
+
+/** What happened to each service, oldest first within a service. */
+export function listUnitEvents(entries: readonly JournalEntry[]): UnitEvent[] {
   const ofServices = betweenBootAndShutdown(entries).filter(
     ({ unit = "" }) => /\.(service|mount)$/.test(unit) && !PASSING_UNIT.test(unit),
   );
-  return [...groupBy(ofServices, ({ unit = "" }) => unit)].flatMap(([subject, events]) => {
-    const found = happenings(events)
+  return [...groupBy(ofServices, ({ unit = "" }) => unit)].flatMap(([subject, events]) =>
+    happenings(events)
       .filter(({ what }) => subject.endsWith(".service") || what === "failed")
-      .reverse();
+      .map((happening) => ({ ...happening, subject })),
+  );
+}
+
+/** One line for each service: `failed 3 times, restarted 3 times`, with what came last at the end. */
+export function summariseUnitEvents(entries: readonly JournalEntry[]): UnitEvent[] {
+  return [...groupBy(listUnitEvents(entries), ({ subject }) => subject)].flatMap(([subject, events]) => {
+    const found = events.reverse();
     const tallies = [...groupBy(found, ({ what }) => what)].reverse();
     const what = tallies
       .map(([word, { length }]) => (length > 1 ? `${word} ${length} times` : word))

@@ -26,7 +26,7 @@ interface Closable {
   close(): Promise<void> | void;
 }
 
-const GUARDED_PATHS = ["/mcp", "/tools/*", "/execute", "/openapi.json", "/api/*"];
+const GUARDED_PATHS = ["/mcp", "/tools/*", "/execute", "/openapi.json", "/api/*", "/metrics"];
 
 /**
  * Refuses at the level of HTTP what a token, or a wider one, would allow: that is what makes a client sign in.
@@ -55,6 +55,16 @@ async function serveTools(app: Hono<HttpEnv>, gateway: Gateway): Promise<Closabl
       throw new UserError("invalid_input", "The body must be a JSON-RPC message.");
     admitMcpMessages(c, gateway, body);
     return mcp.handle(c.req.raw, body, c.get("caller"));
+  });
+  app.get("/metrics", async (c) => {
+    admit(c, gateway, c.req.path, "read");
+    // It names services and findings, so it goes with the tool that does.
+    await gateway.registry.admit("query_history", c.get("caller"));
+    const { METRICS_TYPE, renderMetrics } = await import("../../watch/metrics.ts");
+    return c.body(await renderMetrics(gateway), 200, {
+      "Content-Type": METRICS_TYPE,
+      "Cache-Control": "no-store",
+    });
   });
   app.route("/", toolRoutes(gateway)).route("/api", apiRoutes(gateway));
   if (gateway.config.oauthIssuer) app.route("/", metadataRoutes(gateway.config));

@@ -11,6 +11,7 @@ import {
   type ServerContext,
 } from "@modelcontextprotocol/server";
 import { type Caller, requireScope } from "../../access/policy.ts";
+import { CHART_URI } from "../../core/chart.ts";
 import { CALL_LIMITS } from "../../core/limits/calls.ts";
 import { VERSION } from "../../core/package.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
@@ -77,6 +78,16 @@ export function createServerFactory(gateway: Gateway): (connection: Connection) 
     server.setRequestHandler("resources/list", () => ({ resources: [HOST_INFO] }));
     server.setRequestHandler("resources/templates/list", () => ({ resourceTemplates: [] }));
     server.setRequestHandler("resources/read", async ({ params: { uri } }, context) => {
+      if (uri.startsWith(`${CHART_URI}?`)) {
+        await gateway.registry.admit("query_history", caller(context));
+        const { localChart } = await import("../../watch/charts.ts");
+        const chart = await localChart(
+          gateway,
+          Object.fromEntries(new URL(uri).searchParams),
+          context.mcpReq.signal,
+        );
+        return { contents: [{ uri, mimeType: "application/json", text: JSON.stringify(chart) }] };
+      }
       if (uri !== HOST_INFO.uri) throw new ResourceNotFoundError(uri);
       requireScope(caller(context), "read");
       const text = JSON.stringify(await serverInfoFor(gateway, caller(context)), null, 2);

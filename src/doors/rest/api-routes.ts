@@ -34,6 +34,13 @@ export function apiRoutes(gateway: Gateway): Hono<HttpEnv> {
       "/vitals",
       reply("read", () => readVitals(services.host)),
     )
+    .get(
+      "/history",
+      reply("read", async (c) => {
+        await gateway.registry.admit("query_history", c.var.caller);
+        return (await import("../../watch/charts.ts")).readChart(gateway, c.req.query(), c.req.raw.signal);
+      }),
+    )
     .route("/", operationRoutes(gateway))
     .route("/", alertRoutes(gateway))
     .get(

@@ -1,11 +1,11 @@
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { shorten } from "../../core/text.ts";
-import { count } from "../../core/units.ts";
+import { count, SECOND_MS } from "../../core/units.ts";
 import type { CpuShares } from "../cpu.ts";
 import type { HostCall } from "../host.ts";
 import { readUptime } from "../time.ts";
 import { type Owner, readOwner, readStatus } from "./owner.ts";
-import { type SampledProcess, sampleProcesses } from "./sampling.ts";
+import { type SampledProcess, sampleProcesses, sampleSinceLastPass } from "./sampling.ts";
 import {
   ageSeconds,
   type ProcessStat,
@@ -138,6 +138,7 @@ interface Survey {
   /** At least those that can make the list. */
   readonly candidates: ListedProcess[];
   readonly cpu?: CpuShares | undefined;
+  readonly spanMs?: number | undefined;
 }
 
 async function survey({ sort, match }: ProcessQuery, rows: number, context: HostCall): Promise<Survey> {
@@ -149,20 +150,24 @@ async function survey({ sort, match }: ProcessQuery, rows: number, context: Host
       candidates: all.slice(0, rows).flatMap(({ pid }) => readProcess(host, pid) ?? []),
     };
   }
+  const recorded = sort === "cpu" ? await sampleSinceLastPass(host, signal) : undefined;
   const sample =
-    sort === "memory" ? undefined : await sampleProcesses(host, { signal, withIo: sort === "io" });
+    sort === "memory"
+      ? undefined
+      : (recorded ?? (await sampleProcesses(host, { signal, withIo: sort === "io" })));
   const all = sample?.processes ?? (await readProcesses(host, signal));
   return {
     total: all.length,
     candidates: match ? await matching(all, match, context) : all,
     cpu: sample?.cpu,
+    spanMs: recorded?.spanMs,
   };
 }
 
 export async function rankProcesses(query: ProcessQuery, context: HostCall): Promise<Ranking> {
   const { sort, match, limit = HOST_LIMITS.processesShown } = query;
   const rowCount = Math.min(limit, HOST_LIMITS.rowsAtMost);
-  const { total, candidates, cpu } = await survey(query, rowCount, context);
+  const { total, candidates, cpu, spanMs = 0 } = await survey(query, rowCount, context);
 
   const weight = WEIGHTS[sort];
   const byUse = (a: Usage, b: Usage): number => weight(b) - weight(a) || b.residentBytes - a.residentBytes;
@@ -174,6 +179,7 @@ export async function rankProcesses(query: ProcessQuery, context: HostCall): Pro
   const notes = [
     whyProcessesAreHidden(context.host),
     withoutIo > 0 && `The I/O of ${count(withoutIo, "process", "processes")} is not visible to this account.`,
+    spanMs > SECOND_MS && `CPU is the mean of the last ${Math.round(spanMs / SECOND_MS)} s.`,
     limit > rowCount && `limit is at most ${rowCount}.`,
   ].filter((note) => typeof note === "string");
   return { sort, total, matched: match ? candidates.length : undefined, cpu, processes, notes };

@@ -2,10 +2,11 @@ import { setTimeout } from "node:timers/promises";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { SECOND_MS } from "../../core/units.ts";
-import { type CpuShares, cpuShares, readCpuTicks, TICKS_PER_SECOND } from "../cpu.ts";
+import { type CpuShares, type CpuTicks, cpuShares, readCpuTicks, TICKS_PER_SECOND } from "../cpu.ts";
 import { parseCounters } from "../fields.ts";
 import { collect, type Host } from "../host.ts";
-import { listPids, type ProcessStat, readProcess } from "./table.ts";
+import { readUptime } from "../time.ts";
+import { listPids, type ProcessStat, readProcess, readProcesses } from "./table.ts";
 
 export interface IoBytes {
   readonly read: number;
@@ -51,7 +52,7 @@ export function parseIo(text: string): IoBytes | undefined {
 const NOTHING = { ticks: 0, read: 0, written: 0 };
 
 /** A parent takes over the lifetime counts of a child that ends. What they held before the sample is not use now. */
-function inheritances(
+export function inheritances(
   before: ReadonlyMap<number, Reading>,
   survivors: ReadonlySet<number>,
 ): Map<number, typeof NOTHING> {
@@ -121,6 +122,37 @@ export async function sampleProcesses(host: Host, options: SampleOptions = {}): 
   await setTimeout(Math.max(0, startMs + sampleMs - performance.now()), undefined, { signal });
   const cpu = cpuShares(ticks, readCpuTicks(host));
   return { processes: ratesBetween(first, await pass(), startMs), cpu };
+}
+
+/** The recorder's last pass over the processes, in the process that records. */
+export interface LastPass {
+  pass?: { readonly atMs: number; readonly ticks: CpuTicks; readings(): Reading[] } | undefined;
+}
+
+const noPass = (): LastPass => ({});
+
+export const lastPassOf = (host: Host): LastPass => host.remember(noPass);
+
+/** CPU use since the recorder's last pass, which needs no wait. Nothing if that is too old or too new to tell of now. */
+export async function sampleSinceLastPass(
+  host: Host,
+  signal: AbortSignal,
+): Promise<(Sample & { readonly spanMs: number }) | undefined> {
+  const { pass } = lastPassOf(host);
+  const nowMs = performance.now();
+  const spanMs = nowMs - (pass?.atMs ?? nowMs);
+  if (!pass || spanMs < HOST_LIMITS.sampleMs || spanMs > HOST_LIMITS.lastPassMs) return undefined;
+  const first = new Map(pass.readings().map(({ stat }) => [stat.pid, { stat, atMs: pass.atMs }]));
+  const bootMs = nowMs - readUptime(host).seconds * SECOND_MS;
+  const second = (await readProcesses(host, signal)).map((stat) => ({ stat, atMs: performance.now() }));
+  for (const { stat } of second.filter(({ stat }) => !first.has(stat.pid))) {
+    // One that began since then is measured over its own life.
+    const bornMs = Math.max(pass.atMs, bootMs + (stat.startTicks / TICKS_PER_SECOND) * SECOND_MS);
+    const atMs = Math.min(bornMs, nowMs - HOST_LIMITS.sampleMs);
+    first.set(stat.pid, { stat: { ...stat, cpuTicks: 0, childCpuTicks: 0 }, atMs });
+  }
+  const processes = ratesBetween([...first.values()], second, pass.atMs);
+  return { processes, cpu: cpuShares(pass.ticks, readCpuTicks(host)), spanMs };
 }
 
 export interface WatchedProcess extends SampledProcess {
