@@ -88,7 +88,7 @@ function troughs({ timesMs, sizes }: Track, sinceMs: number, untilMs: number): n
     const share = ((timesMs[index] as number) - sinceMs) / (untilMs - sinceMs);
     const slice = Math.min(SLICES - 1, Math.floor(share * SLICES));
     const known = lowest[slice] as number;
-    if (known < 0 || (sizes[index] as number) < (sizes[known] as number)) lowest[slice] = index;
+    if (known < 0 || (sizes[index] as number) <= (sizes[known] as number)) lowest[slice] = index;
   }
   return lowest.includes(-1) ? undefined : lowest;
 }
@@ -111,7 +111,8 @@ function growthOver(key: string, track: Track, sinceMs: number, untilMs: number)
     .map((floor, index) => ((floor - (floors[index] as number)) * (SLICES - 1)) / rise);
   // The troughs lie early in their slices, so they would not yet show that it has stopped.
   const lateRise = ((nowBytes - (floors.at(-1) as number)) * (SLICES - 1)) / rise;
-  const hasStopped = sizes.length - last > 3 && lateRise < LEAST_STEP;
+  const hasStopped =
+    untilMs - (timesMs[last] as number) > (untilMs - sinceMs) / SLICES / 2 && lateRise < LEAST_STEP;
   const isSteady = steps.every((step) => step >= LEAST_STEP) && (steps.at(-1) as number) >= LEAST_LAST_STEP;
   if (rise < leastGrowth(track, nowBytes) || !isSteady || hasStopped) return undefined;
 

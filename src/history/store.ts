@@ -127,7 +127,8 @@ export function readSpan(
     const firstMs = points[0]?.start ?? Number.POSITIVE_INFINITY;
     // A finer tier that reaches back that far has nothing there because nothing was recorded.
     const finer = TIERS[TIERS.indexOf(tier) - 1] as Tier;
-    if (firstMs <= sinceMs || (listSegments(stateDir, finer)[0]?.startMs ?? untilMs) <= sinceMs) break;
+    const isGap = points.length === 0 && (listSegments(stateDir, finer)[0]?.startMs ?? untilMs) <= sinceMs;
+    if (firstMs <= sinceMs || isGap) break;
     const older = readTier(stateDir, tier, sinceMs, Math.min(firstMs, untilMs));
     points = older.filter(({ end }) => end <= firstMs).concat(points);
   }

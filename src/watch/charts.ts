@@ -13,6 +13,7 @@ import type { Gateway } from "../gateway/gateway.ts";
 import { chartPoints } from "../history/chart-points.ts";
 import { howToRecord, isRecording, readHistory } from "../history/history.ts";
 import { operationsFor } from "../operations/caller-view.ts";
+import { findingMarks } from "./alerts/report.ts";
 
 /** As in the address's query. */
 export type ChartQuery = Partial<Record<"since" | "until" | "points" | "host", string>>;
@@ -43,7 +44,7 @@ function emptyChart(query: ChartQuery, note: string): Chart {
 
 /** This host's chart. */
 export async function localChart(
-  { services, operations }: Gateway,
+  { services, operations, state }: Gateway,
   query: ChartQuery,
   signal: AbortSignal,
 ): Promise<Chart> {
@@ -72,12 +73,12 @@ export async function localChart(
     memoryTotalBytes: points.at(-1)?.memoryBytes,
     points: chartPoints(points, sinceMs, stepMs, Math.ceil((untilMs - sinceMs) / stepMs)),
   } as const;
-  const all = thinned((await marks).flat(), stepMs);
+  const all = thinned([...(await marks).flat(), ...findingMarks(state, undefined, sinceMs, untilMs)], stepMs);
   return { ...chart, marks: (await services.masking.forText(JSON.stringify(all))).data(all) };
 }
 
 async function remoteChart(
-  { fleet }: Gateway,
+  { fleet, state }: Gateway,
   host: string,
   query: ChartQuery,
   signal: AbortSignal,
@@ -94,7 +95,11 @@ async function remoteChart(
     chart.points.length > HISTORY_LIMITS.chartPointsAtMost
   )
     throw new UserError("unavailable", `${host} gave a history that cannot be read.`);
-  return { ...chart, note: chart.note && `On ${host}: ${chart.note}`, marks: maskDeep(chart.marks) };
+  // Both ends may watch that host, and the alerts that a person can open are this one's.
+  const findings = findingMarks(state, host, chart.sinceMs, chart.untilMs);
+  const marks = maskDeep(chart.marks).filter(({ kind }) => kind !== "finding" || findings.length === 0);
+  const note = chart.note && `On ${host}: ${chart.note}`;
+  return { ...chart, note, marks: thinned([...marks, ...findings], chart.stepMs) };
 }
 
 export function readChart(gateway: Gateway, query: ChartQuery, signal: AbortSignal): Promise<Chart> {

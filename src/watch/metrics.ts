@@ -7,6 +7,8 @@ import type { Gateway } from "../gateway/gateway.ts";
 import { isRecording, recordingOf } from "../history/history.ts";
 import { addUse, CPU, leaders, MEMORY, type Point, READ, type Use, WRITTEN } from "../history/point.ts";
 import type { Host } from "../host/host.ts";
+import type { State } from "../state/state.ts";
+import { currentFindings } from "./alerts/report.ts";
 import { sampleBriefly } from "./record/sampler.ts";
 
 export const METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8";
@@ -95,13 +97,28 @@ function ownerGauges({ uses }: Point): string[] {
   ];
 }
 
+/** Without titles, whose figures change and would make a new series each time. */
+function findingGauges(state: State): string[] {
+  const findings = currentFindings(state);
+  const each = findings.map(({ id, check, severity, host = "", isMuted = false }): Sample => {
+    return [{ id, check, severity, host, muted: String(isMuted) }, 1];
+  });
+  const counts = (["warning", "critical"] as const).map((severity): Sample => {
+    return [{ severity }, findings.filter((one) => one.severity === severity && !one.isMuted).length];
+  });
+  return [
+    gauge("findings", "Open findings that are not muted, here and on the watched hosts.", counts),
+    gauge("finding", "An open finding. The label host is empty for this one.", each),
+  ];
+}
+
 /** A server that does not record takes a sample of its own. */
 async function currentPoint(host: Host): Promise<Point | undefined> {
   if (host.platform !== "linux") return undefined;
   return recordingOf(host).latest ?? host.remember(sampleBriefly, SECOND_MS);
 }
 
-export async function renderMetrics({ services: { host } }: Gateway): Promise<string> {
+export async function renderMetrics({ services: { host }, state }: Gateway): Promise<string> {
   const point = await currentPoint(host);
   return [
     gauge("build_info", "The version of hostlamp.", [[{ version: VERSION }, 1]]),
@@ -109,5 +126,6 @@ export async function renderMetrics({ services: { host } }: Gateway): Promise<st
       [{}, Number(isRecording(host))],
     ]),
     ...(point ? [...hostGauges(point), ...ownerGauges(point)] : []),
+    ...findingGauges(state),
   ].join("");
 }

@@ -1,4 +1,5 @@
 // Alerts as any of an account's processes can show them, and what a person may do about them.
+
 import type { Caller } from "../../access/policy.ts";
 import type { AlertReport, Mute, Subject, TestResult } from "../../core/alert.ts";
 import type { ChartMark } from "../../core/chart.ts";
@@ -9,6 +10,7 @@ import { createMutes } from "../../diagnosis/mutes.ts";
 import type { Finding } from "../../diagnosis/report.ts";
 import { LOCAL, selectHosts } from "../../fleet/select.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
+import { WATCH_LOCK } from "../../history/history.ts";
 import { runningServers } from "../../state/running-servers.ts";
 import type { State } from "../../state/state.ts";
 import { readChannels } from "../channels/channels.ts";
@@ -27,7 +29,7 @@ export function readReport({ config, state, services }: Gateway): AlertReport {
     failure ? { channel, title, ...failure, isRetried: true } : [],
   );
   return {
-    isWatching: state.isHeld("watch.lock"),
+    isWatching: state.isHeld(WATCH_LOCK),
     channels: readChannels(config).map(({ name }) => name),
     open: open.map((alert) => ({ ...publicFace(alert), isMuted: isMuted(alert, mutes) })),
     past,
@@ -44,7 +46,7 @@ export type CurrentFinding = Pick<Finding, "id" | "check" | "severity" | "title"
 /** The open alerts' findings. None while nothing watches, since nobody knows whether they still hold. */
 export function currentFindings(state: State): CurrentFinding[] {
   const mutes = createMutes(state).list();
-  return (state.isHeld("watch.lock") ? readRecords(state).open : []).map((alert) => {
+  return (state.isHeld(WATCH_LOCK) ? readRecords(state).open : []).map((alert) => {
     const { finding: id, check, severity, title, host } = alert;
     return { id, check, severity, title, host, isMuted: isMuted(alert, mutes) };
   });

@@ -84,8 +84,8 @@ function continues(last: Point, next: Point, { stepMs }: Tier): boolean {
 function prune(stateDir: string, tier: Tier, current: string): void {
   const others = listSegments(stateDir, tier).filter(({ path }) => path !== current);
   const sizes = others.map(sizeOf);
-  // The current file is counted as large as the largest, since it will grow.
-  let totalBytes = sum(sizes, (size) => size) + Math.max(0, ...sizes);
+  // The current file is counted as large as the one before, since it will grow.
+  let totalBytes = sum(sizes, (size) => size) + (sizes.at(-1) ?? 0);
   for (const [index, { path }] of others.entries()) {
     if (others.length - index < tier.files && totalBytes <= tier.maxBytes) return;
     rmSync(path, { force: true });
