@@ -1,4 +1,5 @@
 // What grows steadily. Growth is judged by the troughs, so that a sawtooth or one large step is none.
+import { sum } from "../core/collections.ts";
 import { DAY_MS, HOUR_MS, KIB, MIB, MINUTE_MS } from "../core/units.ts";
 import { keyOf, MEMORY, nameOf, type Point, peakValue } from "./point.ts";
 
@@ -32,14 +33,16 @@ export interface Growth extends Pick<Track, "kind" | "name" | "roomBytes" | "tot
 }
 
 const SLICES = 6;
-/** Of the mean rise from slice to slice: what each must reach, and what the last must, or it is levelling off. */
-const [LEAST_STEP, LEAST_LAST_STEP] = [0.25, 0.6];
+/** What each rise from slice to slice must reach, of their mean. */
+const LEAST_STEP = 0.25;
+/** The last two rises must be this much of the first two, or it is levelling off. */
+const LEAST_LATE_SHARE = 0.65;
 /** Each span that is tried is this much of the one before. */
 const SHRINK = 0.75;
 const LEAST_BYTES = { disk: 64 * KIB, program: 2 * MIB, memory: 64 * MIB };
 /** Of its own size for a program, of the whole for the host's memory. */
 const LEAST_SHARE = 0.03;
-/** A disk or memory this full has done harm. */
+/** What took this much of the room, and a good part of the whole, has done harm. */
 const HARMFUL_SHARE = 0.9;
 
 /** Adds points to the tracks. A program that a point does not list is unknown there, not absent. */
@@ -113,11 +116,16 @@ function growthOver(key: string, track: Track, sinceMs: number, untilMs: number)
   const lateRise = ((nowBytes - (floors.at(-1) as number)) * (SLICES - 1)) / rise;
   const hasStopped =
     untilMs - (timesMs[last] as number) > (untilMs - sinceMs) / SLICES / 2 && lateRise < LEAST_STEP;
-  const isSteady = steps.every((step) => step >= LEAST_STEP) && (steps.at(-1) as number) >= LEAST_LAST_STEP;
+  const [early, late] = [steps.slice(0, 2), steps.slice(-2)].map((pair) => sum(pair, Number)) as [
+    number,
+    number,
+  ];
+  const isSteady = steps.every((step) => step >= LEAST_STEP) && late >= early * LEAST_LATE_SHARE;
   if (rise < leastGrowth(track, nowBytes) || !isSteady || hasStopped) return undefined;
 
   const bytesPerMs = rise / ((timesMs[last] as number) - (timesMs[first] as number));
   const earlierHigh = highs.slice(0, first).reduce((most, high) => Math.max(most, high), 0);
+  const didHarm = earlierHigh >= Math.max((nowBytes + roomBytes) * HARMFUL_SHARE, totalBytes / 4);
   return {
     key,
     kind,
@@ -129,8 +137,19 @@ function growthOver(key: string, track: Track, sinceMs: number, untilMs: number)
     nowBytes,
     bytesPerHour: bytesPerMs * HOUR_MS,
     leftMs: roomBytes / bytesPerMs,
-    isFamiliar: nowBytes <= earlierHigh * 1.05 && earlierHigh < (nowBytes + roomBytes) * HARMFUL_SHARE,
+    isFamiliar: nowBytes <= earlierHigh * 1.05 && !didHarm,
   };
+}
+
+/** Whether programs account for most of a rise in the host's memory. Each of them is then judged on its own. */
+function isOfPrograms({ spanMs, fromBytes, nowBytes }: Growth, tracks: Tracks, untilMs: number): boolean {
+  const rise = sum(tracks.values(), ({ kind, timesMs, sizes }) => {
+    const first = timesMs.findIndex((timeMs) => timeMs >= untilMs - spanMs);
+    return kind === "program" && first >= 0
+      ? Math.max(0, (sizes.at(-1) as number) - (sizes[first] as number))
+      : 0;
+  });
+  return rise >= (nowBytes - fromBytes) / 2;
 }
 
 /** For each track, the longest span up to `untilMs` over which it grew steadily and `accept` holds. Soonest out first. */
@@ -148,22 +167,21 @@ export function findGrowth(tracks: Tracks, untilMs: number, accept = (_: Growth)
       break;
     }
   }
-  // The host's memory is told of only when no program accounts for it.
-  const ofPrograms = found.reduce((total, one) => total + (one.kind === "program" ? one.bytesPerHour : 0), 0);
   return found
-    .filter(({ kind, bytesPerHour }) => kind !== "memory" || ofPrograms < bytesPerHour / 2)
+    .filter((one) => one.kind !== "memory" || !isOfPrograms(one, tracks, untilMs))
     .sort((a, b) => a.leftMs - b.leftMs);
 }
 
 /** The longer that something has grown, the further ahead its end is believed: [watched for, ends within]. */
 const HORIZONS = [
-  [6 * DAY_MS, 21 * DAY_MS],
-  [20 * HOUR_MS, 4 * DAY_MS],
+  // Longer than a weekly and a daily cycle, whose rising half looks like growth.
+  [8 * DAY_MS, 21 * DAY_MS],
+  [30 * HOUR_MS, 4 * DAY_MS],
   [4 * HOUR_MS, 8 * HOUR_MS],
 ] as const;
 /** Growth of less than four hours counts if as much again would use up the room. */
 const LEAST_SPAN_MS = 5 * MINUTE_MS;
-/** A cache that warms up looks like a leak at first. So memory that has grown for less than a day must also be short. */
+/** A cache that warms up looks like a leak at first. So memory that has grown for only hours must also be short. */
 const SHORT_SHARE = 0.2;
 
 /** Whether to warn of it unasked. `pace` is the sampling interval as a share of the usual one. */

@@ -41,7 +41,7 @@ test("on that host, a leak and a filling disk are found in time, stay found, and
     const hours = (ageMs / HOUR_MS) % 96;
     const logs = 2 * GIB * ((hours % 6) / 6);
     return {
-      uses: [["indexer", "indexer.service", 1, (50 + 25 * hours) * MIB, 0, 0]],
+      uses: [["indexer", "indexer.service", 1, (50 + 18 * hours) * MIB, 0, 0]],
       disks: { "/srv": [40 * GIB + hours * 0.5 * GIB + logs, 100 * GIB] },
     };
   });
