@@ -1,11 +1,12 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { shellQuote } from "../../src/core/text.ts";
 import { CLI, type TestUser, testUser } from "../support/cli.ts";
 import { FAULTS } from "../support/model-server.ts";
 import { lacksProgram } from "../support/needs.ts";
+import { UNTIL_GO } from "../support/processes.ts";
 import { eventually, modelServer } from "./harness.ts";
 
 const write = (path: string) => ({ calls: [{ name: "write_file", args: { path, content: "Hello World" } }] });
@@ -40,6 +41,17 @@ function inTerminal(user: TestUser, ...args: string[]) {
 }
 
 describe.skipIf(lacksProgram("tmux"))("in a terminal", () => {
+  it("call marks every wrapped row, and shows an approved command's output as it comes", async () => {
+    const user = testUser();
+    const command = `: ${"漢".repeat(70)}\n:${"\tx".repeat(30)}\necho begun; ${UNTIL_GO}; echo ended`;
+    const call = inTerminal(user, "call", "execute_command", "--command", command);
+    await call.shows(/request \w+\n│ : 漢+\n│↳漢+\n│ : [ x]+\n│↳[ x]+\n│ echo begun/);
+    await call.choose("Down", "Enter");
+    await call.shows(/\nbegun$/);
+    writeFileSync(join(user.cwd, "go"), "");
+    await call.shows(/\nbegun\nended\nOperation \w+: done\nstatus 0$/);
+  });
+
   it("chat approves, denies, stops, leaves, and goes on later", async () => {
     const model = await modelServer([
       write("yes"),

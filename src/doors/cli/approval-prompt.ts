@@ -10,15 +10,33 @@ export interface Decision {
 
 const DIFF_STYLES: Record<string, Style> = { "+": "green", "-": "red", "@": "cyan" };
 
+const TAB_COLUMNS = 4;
+
+/** Rows that the terminal will not wrap again. Any character from U+1100 on may be a wide one. */
+function rowsOf(line: string, columns: number): string[] {
+  const rows = [""];
+  let used = 0;
+  for (const character of line.replaceAll("\t", " ".repeat(TAB_COLUMNS))) {
+    const width = character < "\u1100" ? 1 : 2;
+    if (used + width > columns) {
+      rows.push("");
+      used = 0;
+    }
+    rows[rows.length - 1] += character;
+    used += width;
+  }
+  return rows;
+}
+
 /** The bar keeps a preview from passing for our own words, and the arrow a wrapped line from passing for two. */
 function showPreview(
   { paint, print }: Terminal,
   { preview, previewKind }: Pick<Proposal, "preview" | "previewKind">,
 ): void {
-  const width = process.stdout.isTTY ? Math.max(20, process.stdout.columns - 3) : Infinity;
+  const { isTTY, columns } = process.stdout;
   for (const line of preview ? terminalSafe(preview).replace(/\n$/, "").split("\n") : []) {
     const style = previewKind === "diff" ? DIFF_STYLES[line.charAt(0)] : "yellow";
-    const rows = line.length > width ? (line.match(new RegExp(`.{1,${width}}`, "gsu")) ?? []) : [line];
+    const rows = isTTY ? rowsOf(line, Math.max(20, columns - 3)) : [line];
     for (const [index, row] of rows.entries())
       print(`${paint("dim", index > 0 ? "│↳" : "│ ")}${style ? paint(style, row) : row}`);
   }

@@ -6,6 +6,7 @@ import type { Outcome } from "../../gateway/call.ts";
 import { restBody } from "../rest/reply.ts";
 import { askDecision, type Decision, showRequest } from "./approval-prompt.ts";
 import { type Cli, EXIT } from "./command.ts";
+import { followOutput, showStanding } from "./operation-view.ts";
 
 const EXIT_STATUSES = {
   success: EXIT.ok,
@@ -14,11 +15,12 @@ const EXIT_STATUSES = {
   running: EXIT.awaitingApproval,
 };
 
-/** Calls a tool, and waits for its end. At a terminal, the person decides on a change there and then. */
-export async function callAsPerson(cli: Cli, tool: string, args: unknown): Promise<Outcome> {
+/** Calls a tool, waits for its end, and gives the exit status. At a terminal, the person decides on a change there and then. */
+export async function callAsPerson(cli: Cli, tool: string, args: unknown): Promise<number> {
   const { terminal, options, signal, config } = cli;
   const { invoke, operations } = await cli.gateway();
   const call = { tool, args, caller: CLI_CALLER, signal, requireHuman: terminal.isInteractive };
+  const cancelled = (message: string): number => report(cli, { status: "error", code: "cancelled", message });
   let outcome = await invoke(call);
   if (outcome.status === "approval_required" && (terminal.isInteractive || options.yes)) {
     const { id } = outcome.request;
@@ -26,20 +28,25 @@ export async function callAsPerson(cli: Cli, tool: string, args: unknown): Promi
     if (!options.json) showRequest(terminal, detail);
     const decision = options.yes ? ({ order: "approve" } as Decision) : await askDecision(detail, signal);
     await operations.order(id, decision?.order ?? "withdraw", CLI_CALLER, decision?.unconfined);
-    if (!decision) return { status: "error", code: "cancelled", message: "Cancelled. Nothing was done." };
+    if (!decision) return cancelled("Cancelled. Nothing was done.");
+    const followed = terminal.isInteractive && !options.json && (await followOutput(cli, operations, id));
     outcome = await invoke({ ...call, id });
+    // The reply would repeat the output, and is worded for a model.
+    if (
+      followed &&
+      (followed.state === "running" || (await operations.output(followed, 0, 0)).totalBytes > 0)
+    ) {
+      showStanding(cli, operations, followed);
+      return EXIT_STATUSES[outcome.status];
+    }
   }
-  if (outcome.status !== "running" || !signal.aborted) return outcome;
+  if (outcome.status !== "running" || !signal.aborted) return report(cli, outcome);
   const command = selfCommand(config, "operations", outcome.operation.id);
-  return {
-    status: "error",
-    code: "cancelled",
-    message: `The approved change goes on. To follow it: ${command}\nTo end it, add --stop.`,
-  };
+  return cancelled(`The approved change goes on. To follow it: ${command}\nTo end it, add --stop.`);
 }
 
 /** Prints an outcome as text, or with `--json` as data, and gives the exit status. */
-export function report({ terminal, options }: Cli, outcome: Outcome): number {
+function report({ terminal, options }: Cli, outcome: Outcome): number {
   if (options.json)
     terminal.print(
       JSON.stringify(outcome.status === "success" ? outcome.result : restBody(outcome), null, 2),

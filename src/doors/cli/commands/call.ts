@@ -3,7 +3,7 @@ import { CLI_CALLER } from "../../../access/policy.ts";
 import { UserError } from "../../../core/errors.ts";
 import { table } from "../../../core/text.ts";
 import type { ListedTool } from "../../../gateway/listed-tool.ts";
-import { callAsPerson, report } from "../call-as-person.ts";
+import { callAsPerson } from "../call-as-person.ts";
 import { type Cli, EXIT, type Run } from "../command.ts";
 import { describeParameters, firstSentence } from "../tool-help.ts";
 
@@ -69,8 +69,7 @@ export const run: Run = async (cli) => {
     cli.terminal.print(`\nTools (hostlamp call TOOL --help describes one):\n${table(rows)}`);
     return wantsHelp ? EXIT.ok : EXIT.usage;
   }
-  if (!wantsHelp)
-    return report(cli, await callAsPerson(cli, tool, await readArguments(words, registry.find(tool))));
+  if (!wantsHelp) return callAsPerson(cli, tool, await readArguments(words, registry.find(tool)));
   showTool(cli, await registry.admit(tool, CLI_CALLER));
   return EXIT.ok;
 };

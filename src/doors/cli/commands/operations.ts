@@ -26,7 +26,7 @@ function row(operation: Operation): string[] {
 
 async function list({ terminal, options }: Cli, operations: Operations): Promise<void> {
   await operations.current();
-  const all = [...operations.history()];
+  const all = [...operations.history()].sort((a, b) => b.requestedAt.localeCompare(a.requestedAt));
   if (options.json) return terminal.print(JSON.stringify(all, null, 2));
   if (all.length > LISTED) terminal.warn(`The latest ${LISTED} of ${all.length}. --json lists them all.`);
   terminal.print(table(all.slice(0, LISTED).reverse().map(row)) || "No operations are kept.");

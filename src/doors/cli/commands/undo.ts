@@ -1,6 +1,6 @@
 import { oneLine, table } from "../../../core/text.ts";
 import { localTime } from "../../../core/units.ts";
-import { callAsPerson, report } from "../call-as-person.ts";
+import { callAsPerson } from "../call-as-person.ts";
 import type { Run } from "../command.ts";
 
 export const run: Run = async (cli) => {
@@ -8,7 +8,7 @@ export const run: Run = async (cli) => {
   if (!options.list) {
     // Typing the command is the person's yes. Where they can be shown the diff first, they are.
     const asPerson = terminal.isInteractive ? cli : { ...cli, options: { ...options, yes: true } };
-    return report(cli, await callAsPerson(asPerson, "undo_change", { id: args[0], host: options.host }));
+    return callAsPerson(asPerson, "undo_change", { id: args[0], host: options.host });
   }
   const changes = (await cli.gateway()).services.changes.list();
   const rows = changes.map(({ id, time, kind, path, title, undoneBy }) => [
