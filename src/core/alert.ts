@@ -54,6 +54,12 @@ export interface AlertReport {
   readonly failures: readonly FailedDelivery[];
 }
 
+/** What a watch says with its call for a round on another host. */
+export interface Routine {
+  /** The ids of that host's findings that are muted where the watch runs. */
+  readonly muted: readonly string[];
+}
+
 export interface TestResult {
   readonly channel: string;
   /** Absent if the channel took the message. */

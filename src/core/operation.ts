@@ -114,7 +114,7 @@ export const PLAN_META = "hostlamp/plan";
 /** In a call: a `Following`. In its result: the `Followed`. */
 export const OPERATION_META = "hostlamp/operation";
 
-/** In a call of `host_overview` with no arguments: `true` marks a round of the watch. */
+/** In a call of `host_overview` with no arguments: a `Routine`, which marks a round of the watch. */
 export const ROUTINE_META = "hostlamp/routine";
 
 /** In a call: the only tools that whoever made it may use. They also bound the steps of a set. */

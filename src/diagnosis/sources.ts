@@ -1,3 +1,4 @@
+import type { Subject } from "../core/alert.ts";
 import { DIAGNOSIS_LIMITS } from "../core/limits/diagnosis.ts";
 import type { Programs } from "../core/programs.ts";
 import { shellQuote } from "../core/text.ts";
@@ -20,7 +21,6 @@ import {
 } from "../logs/journal.ts";
 import type { LogContext } from "../logs/question.ts";
 import type { Shell } from "../shell/shell.ts";
-import type { Mutes } from "./mutes.ts";
 
 /** What diagnosis sees the host through, for the length of one call. */
 export interface Sources extends Work {
@@ -29,7 +29,7 @@ export interface Sources extends Work {
   readonly programs: Programs;
   /** For a service's own checker of its settings, which is not asked without it. */
   readonly shell?: Shell;
-  readonly mutes?: Pick<Mutes, "list">;
+  readonly mutes?: { list(): readonly Subject[] };
 }
 
 /** Whether `--root` or `--protect` keeps the system's logs from tools. */

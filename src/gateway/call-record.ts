@@ -53,8 +53,8 @@ function summarise(outcome: Outcome): Omit<AuditEvent, "caller" | "tool"> | unde
 /** Tells whether a watch's round has already been recorded within this hour, with such an outcome. */
 export function createRoundFilter(): (call: Call, outcome: Outcome) => boolean {
   let recorded = { hour: 0, rounds: new Set<string>() };
-  return ({ isRoutine, caller }, { status }) => {
-    if (!isRoutine) return false;
+  return ({ routine, caller }, { status }) => {
+    if (!routine) return false;
     const hour = Math.floor(Date.now() / HOUR_MS);
     if (hour !== recorded.hour) recorded = { hour, rounds: new Set() };
     const round = `${status} ${caller.name}`;

@@ -1,4 +1,5 @@
 import type { Caller } from "../access/policy.ts";
+import type { Routine } from "../core/alert.ts";
 import { UserError } from "../core/errors.ts";
 import type { Answer, ApprovalRequest, Followed, Following, PlannedChange } from "../core/operation.ts";
 
@@ -17,7 +18,7 @@ export interface Call extends Following {
   /** How long a request that it raises waits, if not the usual time. */
   readonly requestMs?: number;
   /** A round of another host's watch. The audit record has one an hour. */
-  readonly isRoutine?: boolean;
+  readonly routine?: Routine;
 }
 
 export type Outcome =

@@ -161,7 +161,7 @@ export function createInvoke({
     record.setArguments(given, tool.unrecorded);
     if (tool.access === "change") refuseMaskedText(given, tool.restoresMasksIn);
 
-    const { args, start } = await planner.route(listed, given, call.caller, call.isRoutine);
+    const { args, start } = await planner.route(listed, given, call.caller, call.routine);
     record.setArguments(args, tool.unrecorded);
     const admitted = { call, tool, given, args };
     const outcome =

@@ -1,5 +1,6 @@
 import { type Caller, TOKENLESS_CALLER } from "../access/policy.ts";
 import { mask } from "../confine/masking/masking.ts";
+import type { Routine } from "../core/alert.ts";
 import { explainSystemError, messageOf, outdatedPlan, UserError } from "../core/errors.ts";
 import { isPlan } from "../core/plan.ts";
 import type { Fleet } from "../fleet/fleet.ts";
@@ -32,7 +33,7 @@ export interface Routed {
 
 /** Takes a tool and its arguments to a reply or a plan: when it is called, and again when its yes comes. */
 export interface CallPlanner extends Planner {
-  route(listed: ListedTool, args: Arguments, caller: Caller, isRoutine?: boolean): Promise<Routed>;
+  route(listed: ListedTool, args: Arguments, caller: Caller, routine?: Routine): Promise<Routed>;
   explain(
     call: { readonly tool: string },
     thrown: unknown,
@@ -68,7 +69,7 @@ export function createPlanner({
     listed: ListedTool,
     given: Arguments,
     caller: Caller,
-    isRoutine?: boolean,
+    routine?: Routine,
   ): Promise<Routed> {
     const { host, ...own } = given;
     const isRouted = listed.takesHost && typeof host === "string";
@@ -85,7 +86,7 @@ export function createPlanner({
           ...services,
           ...operationsFor(caller, operations()),
           signal,
-          isRoutine,
+          routine,
           isTokenless: caller === TOKENLESS_CALLER,
           progress: (message) => progress(mask(message)),
           mayUse: (tool) => registry.allows(tool, caller),

@@ -1,5 +1,6 @@
 import type * as z from "zod";
 import type { Masking } from "../confine/masking/masking.ts";
+import type { Routine } from "../core/alert.ts";
 import type { Answer, Followed, Operation } from "../core/operation.ts";
 import type { Plan } from "../core/plan.ts";
 import type { Programs } from "../core/programs.ts";
@@ -43,7 +44,7 @@ export interface ToolContext extends Services, OperationsView {
   /** The caller showed no token, so it may be an account from which other people's processes are hidden. */
   readonly isTokenless?: boolean;
   /** The caller is another host's watch, which asks the same every round. */
-  readonly isRoutine?: boolean;
+  readonly routine?: Routine;
   /** Tells a waiting caller what long work is doing. Cheap: the door limits how often it is sent. */
   progress(message: string): void;
 }

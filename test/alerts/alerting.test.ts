@@ -1,11 +1,13 @@
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { CLI_CALLER } from "../../src/access/policy.ts";
 import type { ConfigInput } from "../../src/config/config.ts";
 import { HOUR_MS } from "../../src/core/units.ts";
 import { createInvestigator } from "../../src/doors/upstream/investigator.ts";
+import { remoteExecutor } from "../../src/gateway/remote-executor.ts";
+import { hostOverview } from "../../src/tools/overview/host-overview.ts";
 import { findingMarks, mute, readReport, unmute } from "../../src/watch/alerts/report.ts";
 import { machine } from "../diagnosis/machine.ts";
 import { freePort } from "../support/free-port.ts";
@@ -130,6 +132,36 @@ test("the overview sets a muted finding apart, until the mute ends", async () =>
   expect((await succeeds("host_overview")).result.status).toBe("critical");
   await mute(gateway, CLI_CALLER, subject, -1);
   expect((await succeeds("host_overview")).result.status).toBe("critical");
+});
+
+test("a mute here sets a finding apart in another host's overview, and only in that host's", async () => {
+  const there = await watched();
+  there.setShort(true);
+  const { text, result } = await there.succeeds("host_overview");
+  const call = async () => ({ content: [{ type: "text", text }], structuredContent: result });
+  const { gateway } = machine({}, {}, { hosts: [{ name: "web1" }] });
+  await mute(gateway, CLI_CALLER, { finding: "memory:short", host: "WEB1" });
+  const overviewOf = (host: string) =>
+    remoteExecutor(hostOverview, host, { reach: async () => ({ call }) } as never).start(
+      {},
+      gateway.services as never,
+    );
+  expect(await overviewOf("web1")).toMatchObject({ text: expect.stringContaining("besides 1 muted") });
+  expect(await overviewOf("web2")).toMatchObject({ text });
+});
+
+test("on a full disk alerts are sent once from memory, and stored when there is room", async () => {
+  const { gateway, sent, setShort, rounds } = await watched();
+  const state = { ...gateway.state, write: vi.fn(gateway.state.write) };
+  state.write.mockImplementation(() => {
+    throw new Error("ENOSPC");
+  });
+  setShort(true);
+  const { errors } = watchQuickly({ ...gateway, state });
+  await rounds(6);
+  expect([sent().length, errors]).toEqual([1, ["Error: ENOSPC"]]);
+  state.write.mockImplementation(gateway.state.write);
+  await soon(() => readReport(gateway).open.length);
 });
 
 test("a mute of a cause does not hide its effects", async () => {

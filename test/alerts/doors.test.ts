@@ -1,6 +1,26 @@
-import { expect, test } from "vitest";
+import { Client } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { expect, onTestFinished, test } from "vitest";
+import { ROUTINE_META } from "../../src/core/operation.ts";
 import { testUser } from "../support/cli.ts";
 import { startReceiver } from "./support.ts";
+
+test("a client that calls itself a watch keeps nothing but repeats of the bare overview out of the audit record", async () => {
+  const user = testUser();
+  const client = new Client({ name: "sly", version: "1" });
+  await client.connect(new StdioClientTransport(user.stdio()));
+  onTestFinished(() => client.close());
+  const calls = [
+    ["host_overview", {}],
+    ["host_overview", { about: "slow" }],
+    ["read_uptime", {}],
+  ] as const;
+  for (const [name, args] of [...calls, ...calls])
+    await client.callTool({ name, arguments: args, _meta: { [ROUTINE_META]: { muted: [] } } });
+  const entries = await user.audit();
+  expect(entries.filter(({ tool, arguments: args }) => tool === "read_uptime" || args.about)).toHaveLength(4);
+  expect(entries[0]).toMatchObject({ tool: "host_overview", arguments: {} });
+}, 60_000);
 
 test("a person mutes, unmutes and tests over REST and in the terminal, and a model's token can do none of it", async () => {
   const hook = await startReceiver();

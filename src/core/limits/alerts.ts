@@ -15,6 +15,8 @@ export const ALERT_LIMITS = {
   flapQuietRounds: 30,
   /** After this many failures in a row, another host is tried only once in as many rounds. */
   unreachableRounds: 5,
+  /** How long another host may take over its checks and probes. */
+  remoteRoundMs: 45 * SECOND_MS,
   /** The findings of one host that the watch follows. */
   watchedFindings: 200,
   /** Cleared alerts that are kept. */

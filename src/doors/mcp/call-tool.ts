@@ -6,6 +6,7 @@ import type {
 } from "@modelcontextprotocol/server";
 import * as z from "zod";
 import type { Caller } from "../../access/policy.ts";
+import type { Routine } from "../../core/alert.ts";
 import { UserError } from "../../core/errors.ts";
 import { CALL_LIMITS } from "../../core/limits/calls.ts";
 import { HTTP_LIMITS } from "../../core/limits/http.ts";
@@ -56,6 +57,15 @@ function narrowed(caller: Caller, { mcpReq }: ServerContext): Caller {
   return { ...caller, tools: (caller.tools ?? given.map(String)).filter((name) => given.includes(name)) };
 }
 
+/** Only for this one call, since a client could otherwise keep any of its calls out of the audit record. */
+function routineIn(
+  { name, arguments: args = {} }: CallToolRequestParams,
+  { mcpReq }: ServerContext,
+): Routine | undefined {
+  if (name !== "host_overview" || Object.keys(args).length > 0) return undefined;
+  return z.object({ muted: z.array(z.string()) }).safeParse(mcpReq._meta?.[ROUTINE_META]).data;
+}
+
 function toResult(outcome: Outcome, structured: boolean, isFollowing: boolean): CallToolResult {
   // With an output schema, clients reject any reply that is neither an error nor of that shape.
   const notYet = structured ? errorResult : textResult;
@@ -93,12 +103,7 @@ export async function callTool(
     signal,
     planOnly: _meta?.[PLAN_META] === true,
     requireHuman,
-    // Only for this one call, since a client could otherwise keep any of its calls out of the audit record.
-    isRoutine:
-      _meta?.[ROUTINE_META] === true &&
-      !following &&
-      params.name === "host_overview" &&
-      Object.keys(params.arguments ?? {}).length === 0,
+    routine: following ? undefined : routineIn(params, context),
   };
   const invoke = (id = call.id): Promise<Outcome> =>
     withProgress(context, (onProgress) => gateway.invoke({ ...call, id, onProgress }));

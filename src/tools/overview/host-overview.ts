@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { Subject } from "../../core/alert.ts";
 import { groupBy } from "../../core/collections.ts";
 import { CALL_LIMITS } from "../../core/limits/calls.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
@@ -143,11 +144,15 @@ export const hostOverview = defineTool({
   output: overviewSchema,
   unavailable: ({ host }) => (host.platform === "linux" ? undefined : "it needs Linux"),
   async run({ about }, context) {
-    const overview = context.isRoutine
-      ? await (await import("../../diagnosis/lookout.ts")).lookOut(context, context.lastOperation()?.endedAt)
-      : await (await import("../../diagnosis/survey.ts")).survey(context, about);
-    const unmuted = setMutedApart(overview, context.mutes.list());
-    return context.isRoutine ? unmuted : withinLimit(unmuted);
+    const { routine, mutes } = context;
+    if (!routine) {
+      const { survey } = await import("../../diagnosis/survey.ts");
+      return withinLimit(setMutedApart(await survey(context, about), mutes.list()));
+    }
+    const { lookOut } = await import("../../diagnosis/lookout.ts");
+    const list = (): Subject[] => [...mutes.list(), ...routine.muted.map((id) => ({ finding: id }))];
+    const overview = await lookOut({ ...context, mutes: { list } }, context.lastOperation()?.endedAt);
+    return setMutedApart(overview, mutes.list());
   },
   amendRemote: (overview, host, { mutes }) => setMutedApart(overview, mutes.list(), host),
   concern: ({ status }) => ({ healthy: 0, warning: 0.6, critical: 1 })[status],

@@ -57,7 +57,7 @@ export async function keepAlerting(
   signal: AbortSignal,
   options: AlertingOptions,
 ): Promise<void> {
-  const { config, state, fleet, services, onError } = gateway;
+  const { config, state, services, onError } = gateway;
   const intervalMs = config.watchInterval * SECOND_MS;
   const roundMs = intervalMs * ALERT_LIMITS.samplesPerRound;
   const channels = readChannels(config);
@@ -109,7 +109,7 @@ export async function keepAlerting(
     }
   }
 
-  const checkFleet = createFleetRound(fleet, ledger);
+  const checkFleet = createFleetRound(gateway, ledger);
   await Promise.all([
     every(roundMs, checkHere),
     every(roundMs, () => checkFleet(signal)),

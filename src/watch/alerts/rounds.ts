@@ -1,5 +1,6 @@
 // One round of checks, on this host and on the fleet's.
 import { maskDeep } from "../../confine/masking/masking.ts";
+import type { Routine } from "../../core/alert.ts";
 import { messageOf } from "../../core/errors.ts";
 import { ALERT_LIMITS } from "../../core/limits/alerts.ts";
 import { FLEET_LIMITS } from "../../core/limits/fleet.ts";
@@ -10,7 +11,6 @@ import { tidy } from "../../diagnosis/evidence.ts";
 import { identify } from "../../diagnosis/findings.ts";
 import { lookOut } from "../../diagnosis/lookout.ts";
 import type { Finding, Overview } from "../../diagnosis/report.ts";
-import type { Fleet } from "../../fleet/fleet.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { operationsFor } from "../../operations/caller-view.ts";
 import { overviewSchema } from "../../tools/overview/host-overview.ts";
@@ -31,10 +31,10 @@ export async function lookHere({ services, operations }: Gateway, signal: AbortS
   return sightingOf(masker.data(overview));
 }
 
-async function lookThere(fleet: Fleet, host: string, signal: AbortSignal): Promise<Sighting> {
+async function lookThere({ fleet, mutes }: Gateway, host: string, signal: AbortSignal): Promise<Sighting> {
   const connection = await fleet.reach(host);
   const late = new AbortController();
-  const limitMs = FLEET_LIMITS.groupCallMs;
+  const limitMs = ALERT_LIMITS.remoteRoundMs;
   const timer = setTimeout(
     () => late.abort(new Error(`No answer within ${limitMs / SECOND_MS} s.`)),
     limitMs,
@@ -42,7 +42,10 @@ async function lookThere(fleet: Fleet, host: string, signal: AbortSignal): Promi
   const stop = (): void => late.abort();
   signal.addEventListener("abort", stop);
   try {
-    const call = { tool: "host_overview", args: {}, meta: { [ROUTINE_META]: true } };
+    const routine: Routine = {
+      muted: mutes.list().flatMap((mute) => (mute.host === host ? mute.finding : [])),
+    };
+    const call = { tool: "host_overview", args: {}, meta: { [ROUTINE_META]: routine } };
     const { structuredContent, content } = await connection.call({
       ...call,
       signal: late.signal,
@@ -72,7 +75,7 @@ function unreachable(host: string, error: unknown): Sighting {
 }
 
 /** Gives the function that makes one round of the other hosts. */
-export function createFleetRound(fleet: Fleet, ledger: Ledger): (signal: AbortSignal) => Promise<void> {
+export function createFleetRound(gateway: Gateway, ledger: Ledger): (signal: AbortSignal) => Promise<void> {
   const inTurn = createTurns(FLEET_LIMITS.concurrency);
   const silentRounds = new Map<string, number>();
 
@@ -83,7 +86,7 @@ export function createFleetRound(fleet: Fleet, ledger: Ledger): (signal: AbortSi
     if (rounds > ALERT_LIMITS.unreachableRounds && rounds % ALERT_LIMITS.unreachableRounds > 0)
       return undefined;
     try {
-      const sighting = await inTurn(() => lookThere(fleet, host, signal), signal);
+      const sighting = await inTurn(() => lookThere(gateway, host, signal), signal);
       silentRounds.delete(host);
       return sighting;
     } catch (error) {
@@ -92,7 +95,7 @@ export function createFleetRound(fleet: Fleet, ledger: Ledger): (signal: AbortSi
   }
 
   return async (signal) => {
-    const hosts = (await fleet.hosts()).flatMap(({ name, flaw }) => (flaw ? [] : name));
+    const hosts = (await gateway.fleet.hosts()).flatMap(({ name, flaw }) => (flaw ? [] : name));
     ledger.keepHosts(hosts);
     const sightings = await Promise.all(hosts.map((host) => visit(host, signal)));
     signal.throwIfAborted();

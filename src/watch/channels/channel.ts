@@ -90,7 +90,6 @@ export async function request({ url, body, headers }: Posting, signal: AbortSign
   const options = {
     method: body ? "POST" : "GET",
     headers: { "User-Agent": "hostlamp", ...(body && { "Content-Type": "application/json" }), ...headers },
-    agent: false,
     signal,
   };
   let timer: NodeJS.Timeout | undefined;

@@ -13,8 +13,11 @@ const SHORT_FORMS: readonly (readonly [RegExp, string])[] = [
   [/^ntfy:\/\/(.*[?&]scheme=(https?)\b.*)$/i, "ntfy+$2://$1"],
   [/^ntfys:\/\/(.*)$/i, "ntfy+https://$1"],
   [/^https:\/\/(hooks\.slack\.com\/services\/.*)$/i, "slack+https://$1"],
-  [/^slack:\/\/(?:[^/@]*@)?(T\w+\/B\w+\/\w+)(?:[/?].*)?$/i, "slack+https://hooks.slack.com/services/$1"],
-  [/^slack:\/\/hook:(T\w+)-(B\w+)-(\w+)@webhook\b.*$/i, "slack+https://hooks.slack.com/services/$1/$2/$3"],
+  [
+    /^slack:\/\/(?:[^/@]*@)?([A-Z\d]+\/[A-Z\d]+\/\w+)(?:[/?].*)?$/i,
+    "slack+https://hooks.slack.com/services/$1",
+  ],
+  [/^slack:\/\/hook:(\w+)-(\w+)-(\w+)@webhook\b.*$/i, "slack+https://hooks.slack.com/services/$1/$2/$3"],
   [/^https:\/\/((?:\w+\.)?discord(?:app)?\.com\/api\/webhooks\/.*)$/i, "discord+https://$1"],
   [/^discord:\/\/(?:[^/@]*@)?(\d+\/[\w-]+)\/?(\?.*)?$/i, "discord+https://discord.com/api/webhooks/$1$2"],
   [/^discord:\/\/([\w-]+)@(\d+)\/?(\?.*)?$/i, "discord+https://discord.com/api/webhooks/$2/$1$3"],
