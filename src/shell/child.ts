@@ -42,17 +42,22 @@ export interface Child {
 
 const allPids = (): number[] => readdirSync("/proc").map(Number).filter(Boolean);
 
-/** The parent of a live process. A zombie is not live: in a container with no init, orphans stay so for good. */
-function parentOf(pid: number): number | undefined {
+/** The fields of /proc/PID/stat from the state on, or none if the process has gone: proc_pid_stat(5). */
+export function statFields(pid: number): string[] {
   try {
     const stat = readFileSync(`/proc/${pid}/stat`, "latin1");
-    // These follow the name, which may hold brackets itself: proc_pid_stat(5).
-    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-    // A process whose first thread has ended shows as a zombie while its other threads run.
-    return fields[0] === "Z" && fields[17] === "1" ? undefined : Number(fields[1]);
+    // They follow the name, which may hold brackets itself.
+    return stat.slice(stat.lastIndexOf(")") + 2).split(" ");
   } catch {
-    return undefined;
+    return [];
   }
+}
+
+/** The parent of a live process. A zombie is not live: in a container with no init, orphans stay so for good. */
+function parentOf(pid: number): number | undefined {
+  const fields = statFields(pid);
+  // A process whose first thread has ended shows as a zombie while its other threads run.
+  return fields.length === 0 || (fields[0] === "Z" && fields[17] === "1") ? undefined : Number(fields[1]);
 }
 
 function descendantsOf(ancestor: number): number[] {

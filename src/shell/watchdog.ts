@@ -1,14 +1,14 @@
 /** Holds a read-only command to a share of what is free, and ends it if hostlamp is killed. */
 import { type ChildProcess, spawn } from "node:child_process";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import type { Socket } from "node:net";
-import { constants, getPriority, setPriority } from "node:os";
 import { measureScratch, roomAt } from "../confine/commands/scratch.ts";
 import { sum } from "../core/collections.ts";
 import { COMMAND_LIMITS } from "../core/limits/commands.ts";
 import { searchPath } from "../core/programs.ts";
 import { bytes, count, GIB, KIB } from "../core/units.ts";
 import type { Child } from "./child.ts";
+import { createPriority } from "./priority.ts";
 
 /** With less than this free, a command could take it all between two ordinary looks. */
 const TIGHT_BYTES = GIB;
@@ -16,8 +16,6 @@ const TIGHT_BYTES = GIB;
 const LEAST_PROCESS_BYTES = GIB / 4;
 /** The kernel limits each file but not their total, so one file gets only a part of the allowance. */
 const FILES_PER_ALLOWANCE = 4;
-const HEAD_START_MS = 250;
-const { PRIORITY_LOW } = constants.priority;
 
 /** The limits that the kernel holds, and a check of the totals, which no rlimit can express. */
 export interface Watchdog {
@@ -26,7 +24,7 @@ export interface Watchdog {
   readonly everyMs: number;
   /** Says which limit the command has passed, if any. */
   check(): string | undefined;
-  /** Gives the command an ordinary priority, as far as this account may. A process needs the processor even to die. */
+  /** Gives the command an ordinary priority, so that it can be ended promptly. */
   hurry(): void;
 }
 
@@ -39,19 +37,6 @@ function memoryOf(pid: number): number {
     return 0;
   }
 }
-
-function attempt(action: () => void): boolean {
-  try {
-    action();
-    return true;
-  } catch {
-    return false;
-  }
-}
-
-/** Where the scheduler groups processes by session, their own niceness counts only within it: sched(7). */
-const reniceSession = (members: readonly number[], nice: number): boolean =>
-  members.slice(0, 2).some((pid) => attempt(() => writeFileSync(`/proc/${pid}/autogroup`, String(nice))));
 
 /** Shares are of what would be free without this command, so they shrink as others take theirs. */
 export function createWatchdog(
@@ -81,17 +66,8 @@ export function createWatchdog(
   const tightest = Math.min(room?.bytes ?? Infinity, memoryAtStart);
   const roomBytes = room?.isInMemory ? tightest : (room?.bytes ?? 0);
 
-  let looks = 0;
-  let hasGivenWay = false;
+  const priority = createPriority();
   const everyMs = tightest < TIGHT_BYTES ? COMMAND_LIMITS.tightWatchdogMs : COMMAND_LIMITS.watchdogMs;
-
-  /** Not at once, or on a busy host even `echo` would take a second. The launcher lowers its own niceness last. */
-  function giveWay(members: readonly number[]): void {
-    attempt(() => {
-      if (hasGivenWay || getPriority(members[0]) !== PRIORITY_LOW) return;
-      hasGivenWay = ++looks * everyMs >= HEAD_START_MS && reniceSession(members, PRIORITY_LOW);
-    });
-  }
 
   function excess(members: readonly number[]): string | undefined {
     if (members.length > sandboxProcesses) return count(sandboxProcesses, "process", "processes");
@@ -113,15 +89,11 @@ export function createWatchdog(
     everyMs,
     check() {
       const members = child.members?.() ?? [];
-      giveWay(members);
+      priority.adjust(members);
       const limit = excess(members);
       return limit && `The sandbox stopped it for passing its limit of ${limit}`;
     },
-    hurry() {
-      const members = child.members?.() ?? [];
-      reniceSession(members, 0);
-      for (const pid of members) attempt(() => setPriority(pid, 0));
-    },
+    hurry: () => priority.raise(child.members?.() ?? []),
   };
 }
 

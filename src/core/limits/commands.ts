@@ -29,6 +29,10 @@ export const COMMAND_LIMITS = {
   sandboxScratchBytes: 2 * GIB,
   /** Files in that scratch folder. */
   sandboxScratchFiles: 5000,
+  /** The share of one processor that a read-only command gets even on a saturated host, in percent. */
+  leastProcessorPercent: 10,
+  /** How long it runs before it is helped to that share. */
+  starvedAfterMs: SECOND_MS,
   /** How often a read-only command's processes, memory and scratch folder are measured. */
   watchdogMs: 50,
   /** The same when less than 1 GiB of memory or scratch space is free. */
