@@ -1,8 +1,8 @@
-import { setMaxListeners } from "node:events";
 /**
  * The one walk that finds secrets and credential files wherever they lie. Each folder is listed once. After that
  * the kernel reports what arrives in it, so staying current costs nothing however many files a host has.
  */
+import { setMaxListeners } from "node:events";
 import { type BigIntStats, type Dir, type Dirent, opendirSync, readdirSync } from "node:fs";
 import { decodeRawName } from "../../core/file-names.ts";
 import { CALL_LIMITS } from "../../core/limits/calls.ts";
@@ -121,7 +121,7 @@ export function createWalk({ tops, kinds, mounts, watch, ...options }: WalkOptio
   }
 
   function keepCurrent(folder: string, { size, ctimeMs, ctimeNs }: BigIntStats): void {
-    // Polled, a large folder would be listed again for each new file, so it is watched even beyond the share.
+    // Polled, a large folder would be listed again for each new file, so some watches are kept for those.
     if (watch?.add(folder, size > LARGE_FOLDER_BYTES) || polled.size >= FILE_LIMITS.polledFolders) return;
     // A second change within the same tick of the clock would leave the time as it is.
     polled.set(folder, ctimeMs < Date.now() - CLOCK_TICK_MS ? ctimeNs : 0n);

@@ -79,7 +79,7 @@ export const FILE_LIMITS = {
   crowdedFolderBytes: MIB,
   /** Folders that the kernel watches for new secrets. */
   watchedFolders: 32_768,
-  /** A process takes at most one in this many of its account's inotify watches. */
+  /** The first process takes at most one in this many of its account's inotify watches, and each further one half as many. */
   watchSharers: 8,
   /** Further folders, which are checked for changes in turn. */
   polledFolders: 250_000,
