@@ -25,6 +25,16 @@ export function localExecutor({ tool, unavailable, inTurn }: ListedTool, files: 
     return { text: tool.render(result), result, failure: tool.failure?.(result) };
   }
 
+  /** An error may quote a program or a file, as a result does. */
+  async function masked(error: unknown, args: Arguments): Promise<never> {
+    if (error instanceof Error) {
+      const message = (await files.masking.forText(error.message, args)).text(error.message);
+      if (message !== error.message)
+        throw error instanceof UserError ? new UserError(error.code, message) : new Error(message);
+    }
+    throw error;
+  }
+
   async function begin(
     args: Arguments,
     context: ToolContext,
@@ -52,10 +62,11 @@ export function localExecutor({ tool, unavailable, inTurn }: ListedTool, files: 
       return args;
     },
     async start(args, context) {
-      const answer = await begin(args, context);
-      return isPlan(answer)
-        ? { ...answer, apply: async (run) => reply(await answer.apply(run), args) }
-        : reply(answer, args);
+      const fail = (error: unknown): Promise<never> => masked(error, args);
+      const answer = await begin(args, context).catch(fail);
+      if (!isPlan(answer)) return reply(answer, args);
+      const apply: Plan<Reply>["apply"] = async (run) => reply(await answer.apply(run), args);
+      return { ...answer, apply: (run) => Promise.resolve(apply(run)).catch(fail) };
     },
   };
 }

@@ -6,6 +6,7 @@ import { MASK } from "../../src/core/text.ts";
 import { testUser } from "../support/cli.ts";
 import { connectClient, YES } from "../support/mcp-clients.ts";
 import { stop } from "../support/processes.ts";
+import { standIns } from "../support/scratch.ts";
 
 const SECRET = "Xk29fjq8Lm";
 const ENV = `DB_USER=postgres\nDB_PASSWORD=${SECRET}\nMAIL_PASS=swordfish\nOLD_PASSWORD=postgres\n`;
@@ -53,6 +54,28 @@ test("a cut in a page, a snippet or a long output leaves no half of a value", as
     const command = `printf %${shift}s; yes "$(sed -n 2p app/.env)" | head -n 5000 | tr '\\n' ' '`;
     expect(await call("run_readonly_command", { command })).toContain("left out");
   }
+});
+
+test("a value that a program cuts at a column shows on neither line", async () => {
+  const { call } = await session({ "b/.env": "API_TOKEN=Vq7hT2xw9RkdP4mz\n" });
+  for (const command of ["cut -c11-20 b/.env", "tail -c 9 b/.env", "fold -w 18 b/.env"]) {
+    const text = await call("run_readonly_command", { command });
+    expect(text, command).toContain(MASK);
+    expect(text, command).not.toMatch(/Vq7h|P4mz/);
+  }
+});
+
+test("a directive is no secret, though its file's name holds the word pass", async () => {
+  const line = "LoadModule proxy_fdpass_module /usr/lib/apache2/modules/mod_proxy_fdpass.so";
+  const { call } = await session({ "proxy_fdpass.load": `${line}\n` });
+  expect(await call("get_file_content", { path: "proxy_fdpass.load" })).toContain(line);
+});
+
+test("an error that quotes a program hides a learned value", async () => {
+  const bin = standIns({ journalctl: `echo 'cannot open ${SECRET}' >&2; exit 1` });
+  const { run } = testUser({ files: { ".env": ENV }, env: { PATH: `${bin}:${process.env.PATH}` } });
+  const { stdout, stderr } = await run("call", "query_logs", "--source", "journal");
+  expect(stdout + stderr).toContain(`cannot open ${MASK}`);
 });
 
 test("a learned value is hidden in other files, logs and command lines, and a common word is not", async () => {

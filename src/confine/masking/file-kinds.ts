@@ -75,6 +75,8 @@ function findLoneSecret(path: string, rows: readonly Row[]): Span[] {
     (setting !== undefined && lookOf(setting) !== "random") || /^(?:[[{<].*[\]}>]$|-----)|[;{}]$/.test(value);
   if (!isNamed || isStructured || isHarmless(value)) return [];
   const isPhrase = /\s/.test(value);
+  // A directive that names a file.
+  if (isPhrase && / \/\w+\//.test(value)) return [];
   if (isPhrase && (!/pass|secret/.test(nameOf(path)) || /\.(?:conf|cfg|ya?ml)$/.test(path))) return [];
   const stem = nameOf(path).replace(/\.txt$/, "");
   if (kindOfName(stem) === "harmless" && !/(?:file|db|database)$/.test(stem) && lookOf(value) !== "random")

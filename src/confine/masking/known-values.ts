@@ -1,3 +1,4 @@
+import { groupBy } from "../../core/collections.ts";
 import { lineBefore, type Span } from "./spans.ts";
 import { lookOf } from "./vocabulary.ts";
 
@@ -16,8 +17,11 @@ export interface Lesson {
   readonly local: readonly KnownValue[];
 }
 
+const NONE: readonly KnownValue[] = [];
 const LEAD_CHARS = 16;
 const INDEXED_CHARS = 3;
+/** A shorter piece of a value tells little, and could be ordinary text. */
+const PIECE_CHARS = 6;
 
 /** Whether text can be taken to be this value wherever it turns up. `admin` and `postgres` cannot. */
 function isDistinctive(value: string): boolean {
@@ -93,20 +97,41 @@ const keyAt = (text: string, at: number): number =>
 
 export type KnownFinder = (text: string) => Span[];
 
+const isLineEdge = (character = "\n"): boolean => character === "\n" || character === "\r";
+
+/** The start of a value that the end of its line cuts off, as `cut -c`, `head -c` and `ps` do. */
+function cutHead(value: string, text: string, start: number): Span | undefined {
+  let end = start;
+  while (end - start < value.length && text[end] === value[end - start]) end++;
+  return isLineEdge(text[end]) ? { start, end } : undefined;
+}
+
+/** The rest of a value with which a line begins, as after `fold` or `tail -c`. Its last characters are at `at`. */
+function cutTail(value: string, text: string, at: number): Span | undefined {
+  const end = at + INDEXED_CHARS;
+  let start = end;
+  while (end - start < value.length && text[start - 1] === value.at(start - end - 1)) start--;
+  return isLineEdge(text[start - 1]) ? { start, end } : undefined;
+}
+
 /** Finds all the values in one pass, however many there are. */
 export function createKnownFinder(known: readonly KnownValue[]): KnownFinder {
-  const byStart = new Map<number, KnownValue[]>();
-  for (const entry of known) {
-    const key = keyAt(entry.value, 0);
-    if (!byStart.get(key)?.push(entry)) byStart.set(key, [entry]);
-  }
+  const byStart = groupBy(known, ({ value }) => keyAt(value, 0));
+  const generated = known.filter(({ reach }) => reach === "anywhere");
+  const byEnd = groupBy(generated, ({ value }) => keyAt(value, value.length - INDEXED_CHARS));
   return (text) => {
     const spans: Span[] = [];
+    const addPiece = (piece: Span | undefined): void => {
+      if (!piece || piece.end - piece.start < PIECE_CHARS) return;
+      if (lookOf(text.slice(piece.start, piece.end)) === "random") spans.push(piece);
+    };
     for (let at = 0; byStart.size > 0 && at <= text.length - INDEXED_CHARS; at++) {
-      const candidates = byStart.get(keyAt(text, at));
-      if (!candidates) continue;
-      for (const entry of candidates)
+      const key = keyAt(text, at);
+      for (const entry of byStart.get(key) ?? NONE) {
         if (counts(entry, text, at)) spans.push({ start: at, end: at + entry.value.length });
+        else if (entry.reach === "anywhere") addPiece(cutHead(entry.value, text, at));
+      }
+      for (const { value } of byEnd.get(key) ?? NONE) addPiece(cutTail(value, text, at));
     }
     return spans;
   };

@@ -83,6 +83,8 @@ function fitsMaybeName(assignment: Assignment, value: Value): boolean {
     return true;
   if ((value.isQuoted || isConstant ? /\s/ : /[\s(){}<>[\]|\\]|\?\./).test(text) || tie === "joined")
     return false;
+  // As gpg and apt print a fingerprint.
+  if (name === "key" && tie === "blank" && /^(?:[\dA-F]{16}|[\dA-F]{40})\b/.test(text)) return false;
   if (look === "random") return text.length >= (isSet ? 5 : 12) && !PATTERN_OR_DIGEST.test(text);
   if (!isSet) return false;
   if (look === "number") return /(?:pin|code)$/i.test(name) ? /^\d{4,8}$/.test(text) : text.length >= 10;

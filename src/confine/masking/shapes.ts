@@ -130,6 +130,11 @@ const DIRECTIVES: readonly Shape[] = [
     isRandom,
     "i",
   ),
+  // The same in a variable, where the password may be a plain word.
+  shape(
+    raw`\b[A-Z\d_]{0,40}(?:AUTH|CREDS|CREDENTIALS?|LOGIN)[=:] ?["']?(?!(?:file|env|https?|ldaps?):)\w[\w.@-]{0,64}(?::|(?<=AUTH[=:].{1,67})/)([^\s"'/]{4,200})(?![^\s"'])`,
+    isLiteral,
+  ),
   // A password among the arguments of a call that connects or signs in, after the user's name.
   shape(
     raw`(?:connect|PDO|mysqli|login|auth\w{0,10}|getConnection|bind) ?=? ?\((?:[^()\n,]{1,200}, ?){1,2}?(?<=, ?)(?:'([^'\n]{4,128})'|"([^"\n]{4,128})")(?:\)|, ?["'\[$a])`,
@@ -142,6 +147,8 @@ const DIRECTIVES: readonly Shape[] = [
     isRandom,
     "i",
   ),
+  // BGP peers.
+  shape(raw`\bneighbor \S{1,64} password (?:[0-8] )?${WORD}`, isLiteral),
   // Redis's ACLs, HAProxy, Squid, netrc and fetchmail, NUT, net-snmp, FreeRADIUS, sendmail, IPsec, NTP, and pgpass.
   shape(raw` [>#](?<=\b(?:user|SETUSER) \S{1,64} (?:on|off)\b.{0,200})(\S{3,})`, isLiteral),
   shape(

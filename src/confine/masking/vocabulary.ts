@@ -39,6 +39,8 @@ function wordsOf(name: string): string[] {
 export function kindOfName(name: string): NameKind {
   const words = wordsOf(name);
   if (DESCRIBES.has(words.at(-1) ?? "")) return SECRET_FOR.test(words.join(" ")) ? "maybe" : "harmless";
+  // Redis and its kin call their password so.
+  if (/^(?:redis|valkey|keydb)\w* auth$/.test(words.slice(-2).join(" "))) return "secret";
   let kind: NameKind = "unknown";
   for (const [at, word] of words.entries()) {
     const previous = words[at - 1] ?? "";
@@ -47,7 +49,9 @@ export function kindOfName(name: string): NameKind {
     const isLookalike = LOOKALIKE.test(word) || (LOOKALIKE.test(previous + word) && name !== "PROXY_PASS");
     if (isLast && (isLookalike || name === "sshpass")) return "harmless";
     if (SECRET_WORD.test(word) || (word === "key" && SECRET_WORD.test(previous + word))) {
-      const isVariant = words.slice(at + 1).every((after) => /^(?:base|data|prod|dev|old|new)$/.test(after));
+      const isVariant = words
+        .slice(at + 1)
+        .every((after) => /^(?:base|data|prod|dev|old|new|in)$/.test(after));
       if (isVariant && !words.some((other) => GOVERNS.has(other))) return "secret";
       kind = "maybe";
     } else if (MAYBE_WORD.test(word) && (isLast || /key|salt/.test(word))) kind = "maybe";
@@ -91,11 +95,11 @@ export const isFiller = (word: string): boolean => FILLER.has(word.toLowerCase()
 const REFERENCE =
   /^(?:\$\$?[{(]|\$__\w+\{|\{[{%$]|#\{|%[({]|<%|<\?|<[\w .-]+>|![a-z_]+(?: |$)|\{[a-z_][\w.]*\}$|%[\w()]+%$|%[a-z]$|@[A-Z_]+@$|(?:env|file|vault|op|exec):|(?:os\.environ|process\.env)\b|\[(?:hostlamp:|not recorded))/;
 const PATH =
-  /^(?:[a-z]+:)?(?:(?:~|\.\.?|\$\w+|%\w)\/|\/[a-z.][a-z\d_.-]*(?:\/|$))[\w./@*${}%+-]*$|^[\w./-]+\.(?:pem|key|crt|pub|gpg|asc|p12|jks|json|ya?ml|txt|conf|env|php|so)$/;
+  /^(?:[a-z]+:)?(?:(?:~|\.\.?|\$\w+|%\w)\/|\/[a-z.][a-z\d_.-]*(?:\/|$))[\w./@*${}%+-]*(?:# .*|#)?$|^[\w./-]+\.(?:pem|key|crt|pub|gpg|asc|p12|jks|json|ya?ml|txt|conf|env|php|so)$/;
 const WEB_ADDRESS = /^[a-z][a-z\d+.-]*:\/\//;
 
 function isVariable(value: string): boolean {
-  const names = /^(?:\$[\w.>-]+[:/|]?)+$/.test(value) ? value.split("$") : undefined;
+  const names = /^(?:\$[\w.>-]+(?:::\w+)?[:/|]?)+$/.test(value) ? value.split("$") : undefined;
   return (
     names?.every((name) => /^[A-Z\d_]*$/.test(name) || lookOf(name.replace(">", "")) !== "random") ?? false
   );
