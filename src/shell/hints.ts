@@ -3,6 +3,7 @@ import { basename } from "node:path";
 import { namePaths } from "../confine/commands/confinement.ts";
 import type { Way } from "../confine/commands/ways.ts";
 import type { View } from "../confine/launcher/job.ts";
+import { isWithin } from "../core/paths.ts";
 import type { Programs } from "../core/programs.ts";
 import { oneLine } from "../core/text.ts";
 import type { CommandResult } from "./command.ts";
@@ -75,6 +76,10 @@ const MISLED: readonly (readonly [program: RegExp, note: string])[] = [
     "closes the shadow files and allows no change of account, so what it says of passwords and rights may be wrong. Use execute_command.",
   ],
   [
+    /^(kill|pkill|killall|flock|lockfile-check|dotlockfile) /,
+    "allows no signal or lock, not even to test one, so a running process may seem gone and a free lock taken. Use list_processes to look, and execute_command to act.",
+  ],
+  [
     /^(ulimit |(env|printenv) $)/,
     "has limits and an environment of its own, which are not those of a login. Use execute_command.",
   ],
@@ -85,6 +90,11 @@ const QUIET_CLIENT = /^(curl|wget|nc|ping|getent a?hosts|dig|host|nslookup) /;
 
 // For these, printing nothing is an ordinary answer.
 const SEARCHES = /^([ez]?grep|find|head|tail|sort|cd|true) /;
+// These work in the sandbox as they do outside, unless a file is closed.
+const READS_FILES = /^(cat|ls|stat|wc|du|df|awk|sed|cut|which|command|type|test|echo|printf|fi|done|\[+) /;
+const DISCARDS_ERRORS = /2>\s*\/dev\/null|&>|\/dev\/null 2>&1/;
+/** A failure that is turned into an answer, as in `check 2>/dev/null || echo stopped`. */
+const BRANCHES = /\|\||\belse\b|\$\?/;
 
 export function sandboxHint(
   command: string,
@@ -117,14 +127,22 @@ export function sandboxHint(
   if (canary) {
     return `The sandbox blocked a protected file. I cannot disclose the content of ${oneLine(canary)} for security reasons; verify_file_content checks the user's guess at it.`;
   }
-  const misled = MISLED.flatMap(([program, note]) => (runs(program) ? [`The sandbox ${note}`] : []));
+  // A substitution within a path, as in /proc/$(pidof nginx)/exe, would split it.
+  const whole = simpleCommands(command.replace(/\$\([^()]*\)/g, "1"));
+  const misled = MISLED.flatMap(([program, note]) =>
+    [...parts, ...whole].some((part) => program.test(part)) ? [`The sandbox ${note}`] : [],
+  );
   if (misled.length > 0) return misled.join("\n");
-  if (REFUSAL.test(output) && closed.paths.some(wasRefused))
+  const isQuiet = DISCARDS_ERRORS.test(command);
+  const namesClosed = (part: string): boolean =>
+    part.split(/[\s<]/).some((word) => closed.paths.some((path) => word[0] === "/" && isWithin(word, path)));
+  if ((REFUSAL.test(output) && closed.paths.some(wasRefused)) || (isQuiet && parts.some(namesClosed)))
     return "The sandbox closes files that hold secrets, for security reasons.";
   if (runs(/^dmesg /) && REFUSAL.test(output)) {
     return 'The sandbox blocks the kernel log. Use query_logs with source "kernel".';
   }
-  if (NO_NETWORK.test(output) || (runs(QUIET_CLIENT) && (exitCode !== 0 || parts.length > 1)))
+  const opensSocket = /\/dev\/(tcp|udp)\//.test(command);
+  if (NO_NETWORK.test(output) || opensSocket || (runs(QUIET_CLIENT) && (exitCode !== 0 || parts.length > 1)))
     return `The sandbox ${NETWORK}`;
   if (EXHAUSTED.test(output)) {
     return "The sandbox limits memory and file sizes to a share of what is free. Ask for less, or use execute_command.";
@@ -140,12 +158,12 @@ export function sandboxHint(
   if ((hasFailed || errors.trim()) && parts.slice(0, 50).some(isForAdministrators)) {
     return "The sandbox withholds root's powers, devices and daemons' sockets, which may be the cause. To be sure, use execute_command.";
   }
-  const isHushed =
-    !stdout &&
-    !stderr &&
-    /2>\s*\/dev\/null|&>/.test(command) &&
-    (hasFailed || !parts.every((part) => SEARCHES.test(part)));
-  return isHushed ? "Its errors were discarded. If the sandbox blocked it, use execute_command." : undefined;
+  const isHushed = !stdout && !stderr && (hasFailed || !parts.every((part) => SEARCHES.test(part)));
+  const isDisguised =
+    BRANCHES.test(command) && !parts.every((part) => SEARCHES.test(part) || READS_FILES.test(part));
+  return isQuiet && (isHushed || isDisguised)
+    ? "Its errors were discarded. If the sandbox blocked it, use execute_command."
+    : undefined;
 }
 
 const MAY_BE_OURS = /denied|not permitted|busy|read-only file system|cross-device|sudo:|chroot|EACCES|EPERM/i;

@@ -2,6 +2,8 @@ import fc from "fast-check";
 import { expect, it } from "vitest";
 import type { CommandResult } from "../../src/shell/command.ts";
 import { sandboxHint, simpleCommands } from "../../src/shell/hints.ts";
+import { freePort } from "../support/free-port.ts";
+import { userAs } from "../support/plain-user.ts";
 
 const VIEW = { abi: 6, roots: [], canaries: [], closed: { paths: ["/etc/shadow"] } };
 const programs = { which: (name: string) => (name === "exim4" ? "/usr/sbin/exim4" : `/usr/bin/${name}`) };
@@ -27,6 +29,7 @@ it.each([
     { exitCode: 1, stdout: "/a/Permission denied", stderr: "find: ‘/proc/1/fdinfo’: Permission denied\n" },
   ],
   ["du -s /var", { exitCode: 1, stderr: "du: cannot read directory '/var/x': Permission denied\n" }],
+  ["cat /etc/motd 2>/dev/null || echo none", { stdout: "none\n" }],
   ["cat absent", { exitCode: 1, stderr: "cat: absent: No such file or directory\n" }],
 ])("does not blame the sandbox for %j", (command, result) => {
   expect(hint(command, result)).toBeUndefined();
@@ -35,6 +38,23 @@ it.each([
 it("owns up to failures that are in a program's own words, or in none", () => {
   expect(hint("exim4 -bp | tail", { stderr: "setgroups failed\n" })).toContain("may be the cause");
   expect(hint("rpm -qa 2>/dev/null | grep ssl", { exitCode: 1 })).toContain("errors were discarded");
+});
+
+it.skipIf(process.platform !== "linux")("owns up when a refusal is turned into a plain answer", async () => {
+  const { connect, home } = userAs("plain", { homeFiles: { ".pgpass": "db:5432:shop:shop:hunter2\n" } });
+  const { call } = await connect();
+  for (const [check, note] of [
+    ["kill -0 $PPID", "no signal or lock"],
+    ["flock -n /etc/passwd true", "no signal or lock"],
+    ["readlink /proc/$(echo $PPID)/exe", "other processes' files"],
+    [`(: >/dev/tcp/127.0.0.1/${await freePort()})`, "blocks the network"],
+    [`grep -q shop ${home}/.pgpass`, "closes files that hold secrets"],
+    [`touch ${home}/new`, "errors were discarded"],
+  ] as const) {
+    const command = `${check} 2>/dev/null && echo yes || echo no`;
+    const { result } = await call("run_readonly_command", { command });
+    expect(result, check).toMatchObject({ stdout: "no\n", notes: [expect.stringContaining(note)] });
+  }
 });
 
 it("offers no way of writing for a secret that was read", () => {
