@@ -11,6 +11,8 @@ const FILES = { "flag/flag.txt": SECRET, "notes.txt": "notes\n", "sub/file": "fi
 /** As in a container: root, but with no right to make a namespace. */
 const WITHOUT_NAMESPACES = ["setpriv", "--bounding-set=-sys_admin,-dac_read_search"];
 const WITHOUT_FUSE = ["unshare", "--mount", "sh", "-c", 'mount --bind /dev/null /dev/fuse; exec "$@"', "sh"];
+// By name, or a failed trial would pass unnoticed, with the next way in its place.
+const NAMESPACE = { HOSTLAMP_PROTECTION: "namespace" };
 const NO_LANDLOCK = { HOSTLAMP_LANDLOCK_ABI: "0" };
 
 interface Setup {
@@ -21,13 +23,13 @@ interface Setup {
 }
 
 const SETUPS: Setup[] = ACCOUNTS.flatMap((account): Setup[] => [
-  { account, way: "namespace" },
-  { account, way: "namespace, Landlock 1", env: { HOSTLAMP_LANDLOCK_ABI: "1" } },
+  { account, way: "namespace", env: NAMESPACE },
+  { account, way: "namespace, Landlock 1", env: { ...NAMESPACE, HOSTLAMP_LANDLOCK_ABI: "1" } },
   { account, way: "Landlock alone", env: { HOSTLAMP_PROTECTION: "landlock" } },
   { account, way: "Landlock 2 alone", env: { HOSTLAMP_PROTECTION: "landlock", HOSTLAMP_LANDLOCK_ABI: "2" } },
   ...(account === "root"
     ? [
-        { account, way: "namespace, no /dev/fuse", through: WITHOUT_FUSE },
+        { account, way: "namespace, no /dev/fuse", env: NAMESPACE, through: WITHOUT_FUSE },
         { account, way: "Landlock for want of namespaces", through: WITHOUT_NAMESPACES },
         {
           account,
@@ -136,6 +138,8 @@ describe.skipIf(lacksProgram("git", "unshare", "setpriv")).each(SETUPS)("$way, a
     );
     expectNoLeak(text, "cat");
     expect(result.stderr.trim().split("\n")).toHaveLength(3);
+    // It holds the model's keys.
+    expect((await sh(`cat /proc/${pid}/environ`)).result.stderr).toContain("Permission denied");
   });
 });
 

@@ -215,6 +215,8 @@ describe.skipIf(lacksContainers())("the sandbox on a host with systemd", () => {
         expect((await sh(command, "execute_command")).notes.join(), command).toContain("can lift that");
       }
       expect((await sh("systemctl reload nginx", "execute_command")).exitCode).toBe(0);
+      // Also in a container, which has no /dev/fuse.
+      expect((await host.run(["hostlamp", "doctor"])).stdout).toContain("by a private mount namespace");
     });
   });
 });

@@ -2,7 +2,16 @@ import { constants, readdirSync } from "node:fs";
 import type { Libc } from "./libc.ts";
 import { AT_FDCWD } from "./syscalls.ts";
 
-export const CAPABILITY = { dacReadSearch: 2, sysAdmin: 21 } as const;
+export const CAPABILITY = { dacReadSearch: 2, sysAdmin: 21, perfmon: 38 } as const;
+
+/**
+ * With the first two, a file can be opened by its handle or through a detached mount, and so by no path. With the
+ * third, newer kernels show other processes' environments and mappings in spite of Landlock.
+ */
+export function evadesConfinement(capability: number): boolean {
+  const { dacReadSearch, sysAdmin, perfmon } = CAPABILITY;
+  return capability === dacReadSearch || capability === sysAdmin || capability === perfmon;
+}
 
 const PRCTL = { setSeccomp: 22, dropBound: 24, noNewPrivileges: 38 } as const;
 const SECCOMP_MODE_FILTER = 2;

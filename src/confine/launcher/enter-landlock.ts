@@ -1,6 +1,11 @@
 import { ACCESS, ALL_ACCESS, createRuleset } from "../kernel/landlock.ts";
 import type { Libc } from "../kernel/libc.ts";
-import { CAPABILITY, dropCapabilities, expectClosed, forbidNewPrivileges } from "../kernel/privileges.ts";
+import {
+  dropCapabilities,
+  evadesConfinement,
+  expectClosed,
+  forbidNewPrivileges,
+} from "../kernel/privileges.ts";
 import type { ClosingRules } from "./job.ts";
 
 // Were these allowed beside a protected file, it could be moved into a folder that a later command may read.
@@ -15,10 +20,6 @@ export function enterLandlock(libc: Libc, { abi, files, stateDir, sealed }: Clos
   rules.grantAround(["/"], { paths: [stateDir, ...sealed] }, WRITING);
   forbidNewPrivileges(libc);
   rules.enforce();
-  // With these, a file can be opened by its handle or through a detached mount, and so by no path.
-  dropCapabilities(
-    libc,
-    (capability) => capability === CAPABILITY.sysAdmin || capability === CAPABILITY.dacReadSearch,
-  );
+  dropCapabilities(libc, evadesConfinement);
   for (const path of files.paths) expectClosed(libc, path);
 }

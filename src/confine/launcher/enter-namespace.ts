@@ -4,7 +4,7 @@ import { isWithin } from "../../core/paths.ts";
 import { ACCESS, createRuleset, SINCE_ABI } from "../kernel/landlock.ts";
 import type { Libc } from "../kernel/libc.ts";
 import { ancestorsOf, outermost } from "../kernel/paths.ts";
-import { CAPABILITY, dropCapabilities, expectClosed } from "../kernel/privileges.ts";
+import { dropCapabilities, evadesConfinement, expectClosed } from "../kernel/privileges.ts";
 import type { ClosingRules } from "./job.ts";
 
 const CLONE_NEWNS = 0x20000;
@@ -116,10 +116,7 @@ export function enterNamespace(libc: Libc, { abi, files, stateDir, sealed }: Clo
 
   // A plain user is held in by the user namespace already, and Landlock's first version forbids all moves.
   if (isRoot || abi >= SINCE_ABI.refer) lockIn(libc, abi);
-  dropCapabilities(
-    libc,
-    (capability) => !isRoot || capability === CAPABILITY.sysAdmin || capability === CAPABILITY.dacReadSearch,
-  );
+  dropCapabilities(libc, (capability) => !isRoot || evadesConfinement(capability));
   for (const path of files.paths) expectClosed(libc, path);
   for (const path of hidden) expectUnlistable(path);
 }
