@@ -101,7 +101,17 @@ function leastGrowth({ kind, totalBytes }: Track, nowBytes: number): number {
   return Math.max(LEAST_BYTES[kind], share[kind]);
 }
 
-function growthOver(key: string, track: Track, sinceMs: number, untilMs: number): Growth | undefined {
+/** Memory runs out at the day's peak, so a leak has only the room that was left at the fullest of late. */
+function roomFor(track: Track, host: Track | undefined, sinceMs: number): number {
+  if (track.kind === "disk" || !host) return track.roomBytes;
+  const first = host.timesMs.findLastIndex((timeMs) => timeMs < sinceMs) + 1;
+  return host.highs
+    .slice(first)
+    .reduce((room, high) => Math.min(room, Math.max(0, host.totalBytes - high)), track.roomBytes);
+}
+
+function growthOver(tracks: Tracks, key: string, sinceMs: number, untilMs: number): Growth | undefined {
+  const track = tracks.get(key) as Track;
   const { kind, name, timesMs, sizes, highs, roomBytes, totalBytes } = track;
   const lows = troughs(track, sinceMs, untilMs);
   if (!lows) return undefined;
@@ -136,7 +146,7 @@ function growthOver(key: string, track: Track, sinceMs: number, untilMs: number)
     fromBytes,
     nowBytes,
     bytesPerHour: bytesPerMs * HOUR_MS,
-    leftMs: roomBytes / bytesPerMs,
+    leftMs: roomFor(track, tracks.get("memory"), Math.max(sinceMs, untilMs - DAY_MS)) / bytesPerMs,
     isFamiliar: nowBytes <= earlierHigh * 1.05 && !didHarm,
   };
 }
@@ -161,7 +171,7 @@ export function findGrowth(tracks: Tracks, untilMs: number, accept = (_: Growth)
     if (!sizes.some((size) => nowBytes - size >= leastGrowth(track, nowBytes))) continue;
     const shortestMs = Math.max(1, untilMs - (timesMs.at(-SLICES) ?? Number.NEGATIVE_INFINITY));
     for (let spanMs = untilMs - (timesMs[0] as number); spanMs >= shortestMs; spanMs *= SHRINK) {
-      const growth = growthOver(key, track, untilMs - spanMs, untilMs);
+      const growth = growthOver(tracks, key, untilMs - spanMs, untilMs);
       if (!growth || !accept(growth)) continue;
       found.push(growth);
       break;

@@ -6,7 +6,7 @@ import { groupBy } from "../core/collections.ts";
 import { UserError } from "../core/errors.ts";
 import { HISTORY_LIMITS } from "../core/limits/history.ts";
 import { SECOND_MS } from "../core/units.ts";
-import { readChangeMarks, readServiceMarks } from "../diagnosis/past/events.ts";
+import { readChangeMarks, readUnitLog } from "../diagnosis/past/events.ts";
 import { spanAsked } from "../diagnosis/past/query.ts";
 import { LOCAL } from "../fleet/select.ts";
 import type { Gateway } from "../gateway/gateway.ts";
@@ -59,7 +59,7 @@ export async function localChart(
     progress: () => undefined,
   };
   const marks = Promise.all([
-    readServiceMarks(sources, sinceMs, untilMs),
+    readUnitLog(sources, sinceMs, untilMs).then((log) => log.marks),
     readChangeMarks(sources, sinceMs, untilMs),
   ]);
   const points = readHistory(host, sinceMs, untilMs, HISTORY_LIMITS.chartReadBytes);

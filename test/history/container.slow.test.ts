@@ -67,7 +67,7 @@ describe.skipIf(lacksContainers())("under a real systemd", () => {
       }, PATIENTLY);
       const { marks } = await api("/api/history?since=1h");
       expect(marks).toContainEqual(
-        expect.objectContaining({ kind: "service", text: "spinner.service started" }),
+        expect.objectContaining({ kind: "service", text: "spinner.service stopped" }),
       );
     }, 180_000);
 

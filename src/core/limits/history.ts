@@ -30,7 +30,7 @@ export const HISTORY_LIMITS = {
   /** How long the checks reuse what they read of the more distant past. */
   pastReuseMs: 30 * MINUTE_MS,
   /** Between the three looks at memory and disks that a question about growth takes. */
-  liveStepMs: 1100,
+  liveStepMs: 1150,
   /** Episodes in an answer. */
   episodes: 5,
   /** Growing things, failures, changes or named programs in an answer, each. */

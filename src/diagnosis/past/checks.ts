@@ -8,7 +8,7 @@ import { readWrittenFiles } from "../../host/processes/descriptors.ts";
 import { type Check, call, type Fault, type Observation } from "../check.ts";
 import { describeProcess, top } from "../evidence.ts";
 import type { Look } from "../look.ts";
-import { readEndedJobs } from "./events.ts";
+import { readUnitLog } from "./events.ts";
 import { describeEpisode, describeJob, tellEpisodes } from "./story.ts";
 import { asksOfGrowth, asksOfPast, disksAsked, isAskedGrowth } from "./topics.ts";
 import { growthFacts, growthTitle, readTracks, stillHeld, watchGrowth } from "./trends.ts";
@@ -55,7 +55,9 @@ export const growth: Check = {
   name: "growth",
   async run(look) {
     const { host, about, nowMs } = look;
-    const watching: Growth[] | Promise<Growth[]> = asksOfGrowth(about) ? watchGrowth(look) : [];
+    const watching: Growth[] | Promise<Growth[]> = asksOfGrowth(about)
+      ? watchGrowth(look, (mountPoints) => disksAsked(about, mountPoints))
+      : [];
     const [live, { tracks, untilMs }, filesystems] = await Promise.all([
       watching,
       Promise.resolve().then(() => readTracks(host, nowMs)),
@@ -105,10 +107,10 @@ export const earlier: Check = {
     const { host, about, nowMs } = look;
     if (!asksOfPast(about)) return [];
     const sinceMs = nowMs - (/yesterday/i.test(about.text) ? 2 : 1) * DAY_MS;
-    const jobs = await readEndedJobs(look, sinceMs, nowMs);
+    const { jobs } = await readUnitLog(look, sinceMs, nowMs);
     const { told } = tellEpisodes(host, readHistory(host, sinceMs, nowMs), about);
     // Hard work counts for less the longer ago it ended.
-    const heaviest = top(jobs, ({ cpuSeconds, timeMs }) => cpuSeconds / (nowMs - timeMs + 10 * MINUTE_MS));
+    const heaviest = top(jobs, ({ effort, timeMs }) => effort / (nowMs - timeMs + 10 * MINUTE_MS));
     const [latest, ...rest] = told.toReversed().map((episode) => `Recorded: ${describeEpisode(episode)}`);
     const notes = [
       latest ?? [],

@@ -4,28 +4,15 @@ import type { ChartMark } from "../../core/chart.ts";
 import { groupBy } from "../../core/collections.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { someOf } from "../../core/text.ts";
-import { bytes, duration, MIB, MINUTE_MS } from "../../core/units.ts";
+import { bytes, duration, MIB, MINUTE_MS, SECOND_MS } from "../../core/units.ts";
 import { counter } from "../../host/fields.ts";
+import type { JournalEntry } from "../../logs/format/journal-entry.ts";
 import { tidy } from "../evidence.ts";
 import { type RecentSources, SOURCES } from "../recent.ts";
-import { listUnitEvents, readUnitEvents } from "../services/unit-events.ts";
+import { listUnitEvents, MESSAGE_IDS } from "../services/unit-events.ts";
 import { entriesOf, type Sources } from "../sources.ts";
 
 const orNone = <T>(items: Promise<T[]>): Promise<T[]> => items.catch(() => []);
-
-export async function readServiceMarks(
-  context: Sources,
-  sinceMs: number,
-  untilMs: number,
-): Promise<ChartMark[]> {
-  return listUnitEvents(await orNone(readUnitEvents(context, sinceMs, untilMs))).map(
-    ({ timeMs, subject, what }) => ({
-      timeMs,
-      kind: "service",
-      text: tidy(`${subject} ${what}`),
-    }),
-  );
-}
 
 /** Boots, packages and hostlamp's own operations. An upgrade of many packages is one mark. */
 export async function readChangeMarks(
@@ -60,35 +47,84 @@ export async function readChangeMarks(
   return marks.filter(isInSpan).map((mark) => ({ ...mark, text: tidy(mark.text) }));
 }
 
-/** SD_MESSAGE_UNIT_RESOURCES: what a unit used in all, logged when it ends. */
-const UNIT_RESOURCES = "ae8f7b866b0347b9af31fe1c80b127c0";
-const HEAVY = { cpuSeconds: 1, ioBytes: 100 * MIB };
+/** From systemd's catalog: a unit begins to start, and what it used in all, which is logged when it ends. */
+const [STARTING, RESOURCES] = ["7d4958e842da4a758f6c1cdc7b36dcc5", "ae8f7b866b0347b9af31fe1c80b127c0"];
+const HEAVY = { cpuSeconds: 1, ioBytes: 100 * MIB, runSeconds: 3 };
 
 export interface EndedJob {
   readonly timeMs: number;
   readonly unit: string;
-  readonly cpuSeconds: number;
-  /** `used 4s of CPU` */
+  /** Its seconds of CPU. Below 1 if only the length of its run is known. */
+  readonly effort: number;
+  /** `ran for 5s, used 4s of CPU` */
   readonly what: string;
 }
 
-/** Units that worked hard and ended. systemd tells of those that came and went between two samples, or with no recorder. */
-export async function readEndedJobs(context: Sources, sinceMs: number, untilMs: number): Promise<EndedJob[]> {
+interface UnitRun {
+  readonly unit: string;
+  startMs?: number;
+  endMs?: number;
+  /** It was told to stop, as a daemon is and a job is not. */
+  wasStopped?: boolean;
+  used?: JournalEntry["fields"];
+}
+
+function runsOf(unit: string, entries: readonly JournalEntry[]): UnitRun[] {
+  const runs: UnitRun[] = [{ unit }];
+  for (const { timeMs, message, fields } of entries) {
+    const [id, run] = [fields.MESSAGE_ID, runs.at(-1) as UnitRun];
+    // A oneshot service is "started" only once it has finished.
+    const isStart = id === STARTING || (id === MESSAGE_IDS.started && !message.startsWith("Finished"));
+    if (isStart && (run.endMs || !run.startMs)) runs.push({ unit, startMs: timeMs });
+    if (id === MESSAGE_IDS.succeeded || id === MESSAGE_IDS.failed || id === RESOURCES) run.endMs ??= timeMs;
+    if (id === MESSAGE_IDS.stopped) run.wasStopped = true;
+    if (id === RESOURCES) run.used = fields;
+  }
+  return runs;
+}
+
+function jobOf({ unit, startMs, endMs, wasStopped, used = {} }: UnitRun): EndedJob[] {
+  const cpuSeconds = counter(used.CPU_USAGE_NSEC) / 1e9;
+  const ioBytes = counter(used.IO_METRIC_READ_BYTES) + counter(used.IO_METRIC_WRITE_BYTES);
+  const runSeconds = startMs && endMs ? (endMs - startMs) / SECOND_MS : 0;
+  const isHeavy = cpuSeconds >= HEAVY.cpuSeconds || ioBytes >= HEAVY.ioBytes;
+  if (!endMs || !(isHeavy || (runSeconds >= HEAVY.runSeconds && !wasStopped))) return [];
+  const facts = [
+    runSeconds > 0 && `ran for ${duration(runSeconds)}`,
+    cpuSeconds >= 1 && `used ${duration(cpuSeconds)} of CPU`,
+    ioBytes > 0 && `moved ${bytes(ioBytes)}`,
+  ];
+  const effort = isHeavy ? Math.max(1, cpuSeconds) : runSeconds / (runSeconds + 60);
+  return [{ timeMs: endMs, unit, effort, what: facts.filter(Boolean).join(", ") }];
+}
+
+export interface UnitLog {
+  /** Units that worked and ended. It tells of those that came and went between two samples, or with no recorder. */
+  readonly jobs: EndedJob[];
+  readonly marks: ChartMark[];
+}
+
+export async function readUnitLog(context: Sources, sinceMs: number, untilMs: number): Promise<UnitLog> {
+  const ids = [STARTING, RESOURCES, ...Object.values(MESSAGE_IDS)];
   const entries = await orNone(
     entriesOf(context, {
-      matches: ["_PID=1", `MESSAGE_ID=${UNIT_RESOURCES}`],
-      fields: ["CPU_USAGE_NSEC", "IO_METRIC_READ_BYTES", "IO_METRIC_WRITE_BYTES"],
+      matches: ["_PID=1", ...ids.map((id) => `MESSAGE_ID=${id}`)],
+      fields:
+        "MESSAGE_ID _BOOT_ID JOB_RESULT CPU_USAGE_NSEC IO_METRIC_READ_BYTES IO_METRIC_WRITE_BYTES".split(" "),
       last: DIAGNOSIS_LIMITS.unitEvents,
       sinceMs,
       untilMs,
     }),
   );
-  return entries.flatMap(({ timeMs, unit = "", fields }) => {
-    const cpuSeconds = counter(fields.CPU_USAGE_NSEC) / 1e9;
-    const ioBytes = counter(fields.IO_METRIC_READ_BYTES) + counter(fields.IO_METRIC_WRITE_BYTES);
-    // A slice only repeats its units.
-    if (unit.endsWith(".slice") || (cpuSeconds < HEAVY.cpuSeconds && ioBytes < HEAVY.ioBytes)) return [];
-    const io = ioBytes > 0 ? ` and ${bytes(ioBytes)} of I/O` : "";
-    return { timeMs, unit, cpuSeconds, what: `used ${duration(cpuSeconds)} of CPU${io}` };
-  });
+  const byUnit = [...groupBy(entries, ({ unit = "" }) => unit)].filter(([unit]) =>
+    /\.(service|scope)$/.test(unit),
+  );
+  return {
+    jobs: byUnit.flatMap(([unit, own]) => runsOf(unit, own).flatMap(jobOf)),
+    marks: listUnitEvents(entries).map(({ timeMs, subject, what }) => ({
+      timeMs,
+      kind: "service",
+      text: tidy(`${subject} ${what}`),
+    })),
+  };
 }

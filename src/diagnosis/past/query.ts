@@ -27,7 +27,7 @@ import {
 import { type About, parseAbout, relevance } from "../about.ts";
 import { tidy, top } from "../evidence.ts";
 import type { RecentSources } from "../recent.ts";
-import { type EndedJob, readChangeMarks, readEndedJobs, readServiceMarks } from "./events.ts";
+import { type EndedJob, readChangeMarks, readUnitLog, type UnitLog } from "./events.ts";
 import {
   describeEpisode,
   describeJob,
@@ -176,9 +176,9 @@ function otherEvents(
     times: group.length,
     timeMs: Math.max(...group.map(({ timeMs }) => timeMs)),
   }));
-  const heavy = jobs.filter(({ unit }) => !told.some((text) => text.startsWith(`${unit} used`)));
+  const heavy = jobs.filter(({ unit }) => !told.some((text) => text.startsWith(`${unit} `)));
   return [
-    ...top(heavy, ({ cpuSeconds }) => cpuSeconds, 3).map(describeJob),
+    ...top(heavy, ({ effort }) => effort, 3).map(describeJob),
     ...top(latest, ({ text, timeMs }) => timeMs * (text.endsWith("failed") ? 2 : 1), listed).map(
       ({ text, times, timeMs }) =>
         `${text}${times > 1 ? ` ${times} times, last` : ""} at ${localTime(timeMs)}`,
@@ -190,8 +190,7 @@ export async function queryHistory(query: Query, context: RecentSources): Promis
   const { host } = context;
   const [sinceMs, untilMs] = spanAsked(query);
   const about = parseAbout(query.about ?? "", []);
-  const readLogs = async ([fromMs, toMs]: [number, number]): Promise<[EndedJob[], ChartMark[]]> =>
-    Promise.all([readEndedJobs(context, fromMs, toMs), readServiceMarks(context, fromMs, toMs)]);
+  const readLogs = (span: [number, number]): Promise<UnitLog> => readUnitLog(context, ...span);
   const isShort = untilMs - sinceMs <= WHOLE_JOURNAL_MS;
   // Begun first, so that the programs which read the logs work while the history is parsed.
   const [changes, whole] = [
@@ -204,8 +203,8 @@ export async function queryHistory(query: Query, context: RecentSources): Promis
   const logs = Promise.all(whole ? [whole] : told.map(surroundings).map(readLogs));
   const [figures, users] = [describeFigures(points, about), describeUsers(points, about)];
   const growing = points.length > 0 ? await describeGrowth(context, untilMs, about) : [];
-  const jobs = (await logs).flatMap(([ended]) => ended);
-  const marks = [...(await logs).flatMap(([, ofServices]) => ofServices), ...(await changes)];
+  const jobs = (await logs).flatMap((log) => log.jobs);
+  const marks = [...(await logs).flatMap((log) => log.marks), ...(await changes)];
   const episodes = told.map((episode) => withEvents(episode, jobs, marks));
   const recording = isRecording(host);
   return {

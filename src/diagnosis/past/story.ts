@@ -139,7 +139,7 @@ export const describeJob = ({ unit, what, timeMs }: EndedJob): string =>
 export function withEvents(episode: Told, jobs: readonly EndedJob[], marks: readonly ChartMark[]): Told {
   const [sinceMs, untilMs] = surroundings(episode);
   const isNear = ({ timeMs }: { timeMs: number }): boolean => timeMs >= sinceMs && timeMs <= untilMs;
-  const ended = top(jobs.filter(isNear), ({ cpuSeconds }) => cpuSeconds, 2).map(
+  const ended = top(jobs.filter(isNear), ({ effort }) => effort, 2).map(
     ({ unit, what }) => `${unit} ${what} and ended`,
   );
   const texts = top(marks.filter(isNear), ({ text }) => (text.endsWith("failed") ? 2 : 1), marks.length).map(

@@ -63,8 +63,11 @@ const LEAST_LIVE_BYTES = { disk: 4 * KIB, program: 64 * KIB };
 /** Of two rises, the smaller must be this much of the larger. */
 const EVENNESS = 0.2;
 
-/** What rose twice in three looks, about a second apart. */
-export async function watchGrowth({ host, signal }: HostCall): Promise<Growth[]> {
+/** What rose twice in three looks, about a second apart. Of the disks that are named, one rise is enough. */
+export async function watchGrowth(
+  { host, signal }: HostCall,
+  named: (mountPoints: string[]) => string[],
+): Promise<Growth[]> {
   const meter = createUsageMeter(host);
   const looks: Point[] = [];
   const startMs = performance.now();
@@ -77,15 +80,14 @@ export async function watchGrowth({ host, signal }: HostCall): Promise<Growth[]>
     const mean = { memory: (usedBytes * 100) / totalBytes };
     looks.push({ start: end, end, cpus: 1, memoryBytes: totalBytes, mean, disks, uses });
   }
+  const namedDisks = named(looks[0]?.disks.map(([mountPoint]) => mountPoint) ?? []);
   const found = [...extendTracks(new Map(), looks)].flatMap(([key, track]): Growth[] => {
     const { kind, name, sizes, timesMs, roomBytes, totalBytes } = track;
     const [fromBytes = 0, between = 0, nowBytes = 0] = sizes;
     const rises = [between - fromBytes, nowBytes - between];
-    if (
-      kind === "memory" ||
-      Math.min(...rises) < Math.max(LEAST_LIVE_BYTES[kind], Math.max(...rises) * EVENNESS)
-    )
-      return [];
+    if (kind === "memory" || sizes.length < looks.length || rises.some((rise) => rise < 0)) return [];
+    const isEven = Math.min(...rises) >= Math.max(LEAST_LIVE_BYTES[kind], Math.max(...rises) * EVENNESS);
+    if (!isEven && !(namedDisks.includes(key) && nowBytes > fromBytes)) return [];
     const spanMs = (timesMs[2] as number) - (timesMs[0] as number);
     const bytesPerMs = (nowBytes - fromBytes) / spanMs;
     const rates = { bytesPerHour: bytesPerMs * HOUR_MS, leftMs: roomBytes / bytesPerMs };

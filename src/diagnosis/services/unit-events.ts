@@ -23,18 +23,13 @@ type Happening = "started" | "restarted" | "stopped" | "reloaded" | "failed";
 const PASSING_UNIT = /^(user@|user-runtime-dir@|run-[urp][0-9a-f]|(serial-|container-)?getty@)/;
 
 /** The messages of the system's manager about jobs and failures, oldest first. */
-export function readUnitEvents(
-  context: LogContext,
-  sinceMs: number,
-  untilMs?: number,
-): Promise<JournalEntry[]> {
+export function readUnitEvents(context: LogContext, sinceMs: number): Promise<JournalEntry[]> {
   const { oomKill: _, ...wanted } = MESSAGE_IDS;
   return entriesOf(context, {
     matches: ["_PID=1", ...Object.values(wanted).map((id) => `MESSAGE_ID=${id}`)],
     fields: ["MESSAGE_ID", "_BOOT_ID", "JOB_RESULT"],
     last: DIAGNOSIS_LIMITS.unitEvents,
     sinceMs,
-    untilMs,
   });
 }
 
