@@ -108,12 +108,15 @@ function attach(initPid: number, stop: () => Promise<void>): Container {
   };
 }
 
-/** Boots a container. `binds` maps a path inside to one of ours, read-only. Whatever is written inside is dropped. */
+/**
+ * Boots a container. `binds` maps a path inside to one of ours, read-only. Whatever is written inside is dropped.
+ * `software` is the Debian packages to add to the usual image, or the folder of another image.
+ */
 export async function startContainer(
   binds: Record<string, string> = {},
-  packages: readonly string[] = [],
+  software: readonly string[] | string = [],
 ): Promise<Container> {
-  const image = await containerImage(packages);
+  const image = typeof software === "string" ? software : await containerImage(software);
   const name = `hostlamp-test-${randomBytes(4).toString("hex")}`;
   const cgroups = makeCgroups(name);
   const packageParts = ["dist", "node_modules", "package.json"].map((part) => [

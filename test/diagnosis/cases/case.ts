@@ -22,7 +22,7 @@ export interface Outcome {
   replies: string[];
 }
 
-const REPLY_BYTES = 4096;
+export const REPLY_BYTES = 4096;
 
 export const readCases = (path: string | URL): Case[] => JSON.parse(readFileSync(path, "utf8"));
 
