@@ -33,7 +33,8 @@ export const work: Work = async ({ connectTo, onEnd }) => {
       ours: {
         name: "hostlamp",
         run: () => hostlamp("host_overview", { about }),
-        isRight: (answer) => /^Status (?![\s\S]*(no answer within|in time|logs errors))/.test(answer),
+        isRight: (answer) =>
+          /^(Status|No problems) (?![\s\S]*(no answer within|in time|logs errors))/.test(answer),
       },
       rivals: [],
     });

@@ -27,7 +27,7 @@ const COMMON = new Set(
   `a about after again ago all also always an and any anymore anything app are as at be because been before box broke
   broken but by came can cannot cant come could daemon did didnt do does doesnt don dont down each error errors even
   ever every everything fail failed failing fails few file files fine for from get gets getting give gives go goes got
-  had has have help host how i if in into is isn isnt it its just keep keeps last like log logs longer machine me more my never
+  had has have help host how i if in into is isn isnt it its just keep keeps last like log logs longer machine me more my name names never
   new no not nothing now of off on once one only or our out over please port problem run running runs said say says see
   seems server service services should show shows since so some something start started starts still stop stopped
   system systemctl systemd than that the their them then there they this though time times to today too tried try

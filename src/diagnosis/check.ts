@@ -20,7 +20,8 @@ export type Observation =
 /** A check that throws or takes too long is reported as unable to look, and the others go on. */
 export interface Check {
   readonly name: string;
-  run(look: Look): Observation[] | Promise<Observation[]>;
+  /** Gives `undefined` if it does not apply to this host or this question, and is then not listed as checked. */
+  run(look: Look): Observation[] | undefined | Promise<Observation[] | undefined>;
 }
 
 export function call(tool: string, args: Finding["next"]["arguments"] = {}): Finding["next"] {

@@ -4,6 +4,7 @@ import { promisify } from "node:util";
 import { someNames } from "../confine/entries.ts";
 import { using } from "../confine/pin.ts";
 import { DIAGNOSIS_LIMITS } from "../core/limits/diagnosis.ts";
+import { patience } from "../host/load.ts";
 import type { Sources } from "./sources.ts";
 
 // These paths come from logs, configuration and processes, so each goes through the boundary as a caller's would.
@@ -73,7 +74,7 @@ export function orElse<T>(
   patienceMs: number = DIAGNOSIS_LIMITS.sourceMs,
 ): Promise<T> {
   return new Promise((resolve) => {
-    const timer = setTimeout(resolve, patienceMs, fallback);
+    const timer = setTimeout(resolve, patience(patienceMs), fallback);
     source.then(resolve, () => resolve(fallback)).finally(() => clearTimeout(timer));
   });
 }

@@ -1,24 +1,14 @@
-// Whether an account can use a path, judged from modes and owners. Nothing is run.
+// Whether an account can use a path, judged from owners, modes and access lists. Nothing is run.
 import { dirname } from "node:path";
-import { using } from "../confine/pin.ts";
 import { KIB } from "../core/units.ts";
-import { readAttributes } from "../files/changes/attributes.ts";
 import type { Account } from "../host/users.ts";
+import { allows, ENTER, READ, readAccessList, WRITE } from "./access-list.ts";
 import { stepsTo } from "./follow/paths.ts";
-import { allows, describeOwnership, ENTER, READ, WRITE } from "./follow/permissions.ts";
+import { describeRefusal } from "./follow/permissions.ts";
 import { isVisible, readText, statOf } from "./host-files.ts";
 import type { Sources } from "./sources.ts";
 
 const RIGHTS = { read: READ, "write to": WRITE, execute: ENTER, enter: ENTER } as const;
-
-async function hasAccessList({ files, host }: Sources, path: string, isFolder: boolean): Promise<boolean> {
-  const pinned = await files.boundary
-    .open(host.locate(path), isFolder ? "folder" : "file")
-    .catch(() => undefined);
-  return (
-    pinned !== undefined && using(pinned, ({ fd }) => "system.posix_acl_access" in readAttributes(fd).xattrs)
-  );
-}
 
 /** The first part of the path that is missing or refuses. Nothing if none does, or if that cannot be seen. */
 export async function whyRefused(
@@ -32,11 +22,9 @@ export async function whyRefused(
     const stats = await statOf(sources, step);
     if (!stats) return mayList && (await isVisible(sources, step)) ? `${step} does not exist` : undefined;
     const need = step === path ? verb : "enter";
-    if (!allows(stats, account, RIGHTS[need])) {
-      // An access list may grant what the mode does not.
-      if (await hasAccessList(sources, step, stats.isDirectory())) return undefined;
-      return `${account.name} has no permission to ${need} ${describeOwnership(`${step}: it`, stats)}`;
-    }
+    const list = account.uid === 0 ? [] : await readAccessList(sources, step, stats);
+    if (!allows(stats, account, RIGHTS[need], list))
+      return describeRefusal(account.name, { verb: need, path: step, stats, list });
     mayList = allows(stats, { uid: process.geteuid?.() ?? 0, gids: process.getgroups?.() ?? [] }, ENTER);
   }
   return undefined;

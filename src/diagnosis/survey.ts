@@ -5,7 +5,7 @@ import { DIAGNOSIS_LIMITS } from "../core/limits/diagnosis.ts";
 import { oneLine } from "../core/text.ts";
 import { bytes, count, duration, SECOND_MS } from "../core/units.ts";
 import { percent } from "../host/fields.ts";
-import { readLoad } from "../host/load.ts";
+import { patience, readLoad } from "../host/load.ts";
 import { readMachineMemory } from "../host/memory.ts";
 import { readStartMs } from "../host/time.ts";
 import type { Check, Observation } from "./check.ts";
@@ -42,8 +42,9 @@ export async function survey(
   const ending = new AbortController();
   const signal = AbortSignal.any([context.signal, ending.signal]);
   setMaxListeners(0, signal);
-  const late = new Error(`no answer within ${DIAGNOSIS_LIMITS.checkMs / SECOND_MS} s`);
-  const timer = setTimeout(() => ending.abort(late), DIAGNOSIS_LIMITS.checkMs);
+  const deadlineMs = patience(DIAGNOSIS_LIMITS.checkMs);
+  const late = new Error(`no answer within ${Math.round(deadlineMs / SECOND_MS)} s`);
+  const timer = setTimeout(() => ending.abort(late), deadlineMs);
   const aborted = once(signal, "abort");
   const look = createLook({ ...context, signal }, about);
   const attempt = async <T>(read: (look: Look) => T | Promise<T>): Promise<T> =>
@@ -63,8 +64,10 @@ export async function survey(
   const muted = context.mutes?.list().flatMap(({ finding, host }) => (host ? [] : finding)) ?? [];
   const faults: CheckedFault[] = [];
   const notes = new Set<string>();
+  const checked = new Set<string>();
   const unchecked: Overview["unchecked"] = [];
   checks.forEach(({ name: check }, index) => {
+    if (results[index]) checked.add(check);
     for (const seen of results[index] ?? []) {
       if ("unseen" in seen) unchecked.push({ check, reason: tidy(seen.unseen) });
       else if ("note" in seen) notes.add(tidy(seen.note));
@@ -72,15 +75,15 @@ export async function survey(
     }
   });
   const findings = assemble(faults, look.about);
-  const names = new Set(checks.map(({ name }) => name));
+  const evidence = new Set(findings.flatMap((finding) => finding.evidence));
   return {
     status: statusOf(findings),
     summary: figures.filter(Boolean).join("; "),
     findings,
     totalFindings: findings.length,
-    notes: [...notes],
-    next: results.flat().flatMap((seen) => ("note" in seen && seen.next) || [])[0],
-    checked: [...names].filter((name) => !unchecked.some(({ check }) => check === name)),
+    notes: [...notes].filter((note) => !evidence.has(note)),
+    next: results.flat().flatMap((seen) => (seen && "note" in seen && seen.next) || [])[0],
+    checked: [...checked].filter((name) => !unchecked.some(({ check }) => check === name)),
     unchecked,
   };
 }

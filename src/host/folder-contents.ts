@@ -10,6 +10,7 @@ import { shortPath } from "./fields.ts";
 import type { Filesystem } from "./filesystems.ts";
 import { measureFolder } from "./folder-sizes.ts";
 import type { GuardedCall } from "./host.ts";
+import { patience } from "./load.ts";
 import type { Located } from "./path-filesystem.ts";
 import { readDeletedFiles } from "./processes/descriptors.ts";
 import { readOwner, supervisorName } from "./processes/owner.ts";
@@ -153,5 +154,5 @@ export async function measureContents(
 /** As much of a whole filesystem as can be measured in a moment. Nothing if it is closed to tools. */
 export function measureBriefly(filesystem: Filesystem, context: GuardedCall): Promise<Contents | undefined> {
   const located = { realPath: context.host.locate(filesystem.mountPoint), filesystem };
-  return measureContents(located, 1, context, HOST_LIMITS.briefWalkMs).catch(() => undefined);
+  return measureContents(located, 1, context, patience(HOST_LIMITS.briefWalkMs)).catch(() => undefined);
 }

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
 import { DIAGNOSIS_LIMITS } from "../../src/core/limits/diagnosis.ts";
+import { HOST_LIMITS } from "../../src/core/limits/host.ts";
 import type { Check } from "../../src/diagnosis/check.ts";
 import type { Finding } from "../../src/diagnosis/report.ts";
 import { survey } from "../../src/diagnosis/survey.ts";
@@ -203,11 +204,14 @@ describe("a survey", () => {
       { name: "hung", run: () => new Promise(() => {}) },
       { name: "sound", run: () => [finding("warning", "found")] },
     ]);
-    await vi.advanceTimersByTimeAsync(DIAGNOSIS_LIMITS.checkMs);
+    await vi.advanceTimersByTimeAsync(DIAGNOSIS_LIMITS.checkMs * HOST_LIMITS.mostPatience);
     vi.useRealTimers();
     expect(await pending).toMatchObject({
       status: "warning",
-      unchecked: [{ check: "broken" }, { check: "hung", reason: "no answer within 3 s" }],
+      unchecked: [
+        { check: "broken" },
+        { check: "hung", reason: expect.stringMatching(/^no answer within \d+ s$/) },
+      ],
     });
   });
 
@@ -236,7 +240,8 @@ describe("a survey", () => {
 
 test("says what it cannot see without systemd", async () => {
   const { text } = await machine({ "proc/1/comm": "tini\n" }).succeeds("host_overview");
-  expect(text).toContain("Status HEALTHY");
+  expect(text).toMatch(/^No problems found by these checks, and some could not look\. That does not show/);
+  expect(text).not.toMatch(/healthy|Checked:.*(SMART|probes|timers)/i);
   expect(text).toContain("Could not check services, clock: systemd is not running here (process 1 is tini)");
 });
 

@@ -181,7 +181,10 @@ test("an engine that hangs costs only its own check", async () => {
     "host_overview",
     { about: "the shop" },
   );
-  expect(result.unchecked).toContainEqual({ check: "containers", reason: "no answer within 3 s" });
+  expect(result.unchecked).toContainEqual({
+    check: "containers",
+    reason: expect.stringMatching(/^no answer within \d+ s$/),
+  });
   expect(result.unchecked).toContainEqual({
     check: "service logs",
     reason: "the container engine gave no list of its services in time",

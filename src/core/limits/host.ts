@@ -47,6 +47,8 @@ export const HOST_LIMITS = {
   sizeFolderRows: 15,
   /** A crontab, certificate or other small file that a check reads whole. */
   smallFileBytes: MIB,
+  /** On a starved host, the overview's deadlines grow with the load for each CPU, by at most this factor. */
+  mostPatience: 5,
   /** How long the overview measures a full disk to name what fills it. */
   briefWalkMs: 700,
   /** How long a disk has to give its SMART state. */

@@ -4,6 +4,8 @@ import { PRIORITY } from "../../logs/entry.ts";
 import { relevance } from "../about.ts";
 import { call, type Fault } from "../check.ts";
 import { top } from "../evidence.ts";
+import { listsWithout } from "../follow/admission.ts";
+import { limitsReached } from "../follow/capacity.ts";
 import { followErrors, isFollowable, unmetSettings } from "../follow/follow.ts";
 import { orElse } from "../host-files.ts";
 import type { Look } from "../look.ts";
@@ -19,7 +21,7 @@ import {
 } from "../services/complaints.ts";
 import { summariseService } from "../services/describe.ts";
 import { condense, quote, readServiceLog, runStartMs, type Said, tellingLines } from "../services/log.ts";
-import type { MappedService } from "../services/map.ts";
+import { credentialsOf, FIRST_PERSON_UID, type MappedService } from "../services/map.ts";
 import { processNotes, settingNotes } from "./asked-notes.ts";
 
 const MOST_LEADS = 4;
@@ -43,7 +45,7 @@ export function faultOf(
       severity: "warning",
       title: `${name} ${pids.length > 0 ? "is running, but logs" : "ended with no failure, but logged"} ${isFatal(last) ? "a fatal error" : "errors"}${last.file ? ` in ${last.file}` : ""}`,
       evidence: [...new Set(evidence)],
-      causedBy: [...followed.causedBy, `service:${name}`, `stale:${name}`],
+      causedBy: [...followed.causedBy, `service:${name}`, `stale:${name}`, `limit:${name}`],
       isAsked,
       next: followed.next ?? call("service_status", { name }),
     },
@@ -103,6 +105,25 @@ function beforeThisRun(service: MappedService, whole: readonly Said[], nowMs: nu
   ];
 }
 
+/** A person who is named, and whom a list in the service's settings leaves out. */
+async function unlisted(look: Look, service: MappedService, account: string): Promise<Fault[]> {
+  const isPerson = (credentialsOf(look.host, account)?.uid ?? 0) >= FIRST_PERSON_UID;
+  const evidence = isPerson ? await listsWithout(look, service, account) : [];
+  if (evidence.length === 0) return [];
+  const { name } = service;
+  return [
+    {
+      id: `admission:${name}:${account}`,
+      severity: "warning",
+      title: `${name} admits only certain accounts or groups, and ${account} is not among them`,
+      evidence,
+      causedBy: [`login:${account}`],
+      next: call("service_status", { name }),
+      isAsked: true,
+    },
+  ];
+}
+
 /** Of a service that was asked about, any error of this run is a finding, and the rest of what it says is worth telling. */
 export async function lookDeeper(
   look: Look,
@@ -120,12 +141,14 @@ export async function lookDeeper(
   if (pids.length === 0 && !isJob) return { faults: [], notes: [standing, ...settings] };
 
   const log = await readServiceLog(look, service);
-  const [judged, unmet, bearing] = await Promise.all([
+  const [judged, unmet, bearing, limits, lists] = await Promise.all([
     judgeLog(look, service, log, true),
     orElse(unmetSettings(look, service), []),
     bearingOn(look, log, stems),
+    limitsReached(look, service),
+    Promise.all(look.about.accounts.map((account) => unlisted(look, service, account))),
   ]);
-  const isFinding = ({ isFault, last, followed }: Judged): boolean => {
+  const isFinding = ({ isFault, last, times, followed }: Judged): boolean => {
     if (
       isFault ||
       isExpected(last) ||
@@ -138,7 +161,7 @@ export async function lookDeeper(
     return (
       (followed.holds && last.priority <= PRIORITY.warning) ||
       last.priority <= PRIORITY.error ||
-      (REFUSAL.test(last.text) && bearing(last) > 0)
+      (REFUSAL.test(last.text) && (bearing(last) > 0 || times > 1))
     );
   };
   const findings = judged.filter(isFinding);
@@ -157,7 +180,24 @@ export async function lookDeeper(
     lines: lines.map((line) => `${name}: ${quote(line)}`),
   });
   return {
-    faults: faultOf(service, findings, true),
+    faults: [
+      ...limits.flatMap(({ fact, holds }): Fault[] =>
+        holds
+          ? [
+              {
+                id: `limit:${name}`,
+                severity: "warning",
+                title: `${name} is at or near its limit of connections`,
+                evidence: [fact],
+                next: call("service_status", { name }),
+                isAsked: true,
+              },
+            ]
+          : [],
+      ),
+      ...faultOf(service, findings, true),
+      ...lists.flat(),
+    ],
     notes: [
       standing,
       {

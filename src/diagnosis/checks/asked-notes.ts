@@ -10,6 +10,7 @@ import { listeningSettings, NO_CONFIGURATION } from "../services/asked.ts";
 import { type Configuration, quoteSetting, type Setting, settingsOf } from "../services/configuration.ts";
 import { readLogFile, type Said } from "../services/log.ts";
 import { credentialsOf, type MappedService } from "../services/map.ts";
+import { ABOUT_OTHER_MACHINES } from "./reachability.ts";
 
 // Facts about what a question names. None is a fault by itself, but one of them is often the answer.
 
@@ -19,10 +20,12 @@ const MOST_NAMES = 12;
 const WHOLE_FILE_LINES = 8;
 
 /** What the kernel shows to be odd about a running service. */
-export async function processNotes({ host }: Look, service: MappedService): Promise<string[]> {
+export async function processNotes({ host, about }: Look, service: MappedService): Promise<string[]> {
   const { name, pids, listeners, footprint, configuration } = service;
   const [first] = listeners;
-  const isLocalOnly = first && listeners.every(({ address }) => /^(127\.|::1$)/.test(address));
+  const mayBeRemote =
+    ABOUT_OTHER_MACHINES.test(about.text) || /reach|connect|refused|container/i.test(about.text);
+  const isLocalOnly = mayBeRemote && first && listeners.every(({ address }) => /^(127\.|::1$)/.test(address));
   const settings = isLocalOnly ? await configuration() : undefined;
   const binding =
     settings &&
@@ -30,7 +33,7 @@ export async function processNotes({ host }: Look, service: MappedService): Prom
     (settingsOf(
       settings,
       (text) =>
-        /^(?!Description=).*(bind|listen|interface|host\w* ?[=:])/i.test(text) &&
+        /^(?!Description=).*(bind|listen|interface|\bhost\w* ?[=:])/i.test(text) &&
         /127\.0\.0\.1|localhost|loopback/.test(text),
     )[0] ??
       listeningSettings(settings, first.port)[0]);

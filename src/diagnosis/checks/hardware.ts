@@ -46,7 +46,7 @@ export const diskHealth: Check = {
   name: "SMART",
   async run(look) {
     const { host, isContainer } = look;
-    if (isContainer || listPhysicalDisks(host).length === 0) return [];
+    if (isContainer || listPhysicalDisks(host).length === 0) return undefined;
     if (!host.programs.which("smartctl")) return [{ unseen: "smartctl (smartmontools) is not installed" }];
     const disks = [...(await readDiskHealth(host))];
     const unread = disks.flatMap(([name, health]) => (health === "unread" ? name : []));
@@ -76,6 +76,7 @@ export const temperatures: Check = {
   name: "temperatures",
   async run({ host, isContainer }) {
     const sensors = isContainer ? [] : await readTemperatures(host);
+    if (sensors.length === 0) return undefined;
     return sensors.flatMap(({ sensor, celsius, criticalCelsius }): Fault[] => {
       const limit = criticalCelsius ?? ASSUMED_CRITICAL_CELSIUS;
       if (celsius < limit - NEAR_CRITICAL_CELSIUS) return [];

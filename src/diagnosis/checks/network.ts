@@ -2,6 +2,7 @@
 import { isIP } from "node:net";
 import { PROBE_LIMITS } from "../../core/limits/host.ts";
 import { isLoopback } from "../../core/url.ts";
+import { patience } from "../../host/load.ts";
 import { readFirewall } from "../../host/network/firewall/firewall.ts";
 import { fateOf } from "../../host/network/firewall/rules.ts";
 import { answersArp } from "../../host/network/routes.ts";
@@ -103,17 +104,17 @@ export const network: Check = {
     const { host, about } = look;
     const [isAboutNames, isAboutRoutes] = [ABOUT_NAMES.test(about.text), ABOUT_ROUTES.test(about.text)];
     const isGoingOut = about.names.length > 0 && ABOUT_GOING_OUT.test(about.text);
-    if (!isAboutNames && !isAboutRoutes && !isGoingOut) return [];
+    if (!isAboutNames && !isAboutRoutes && !isGoingOut) return undefined;
     const around = await readSurroundings(look);
     const unknown = about.names.filter((name) => !isKnown(around, name) && !isIP(name));
     const services = unknown.length > 0 ? await look.services() : [];
     const served = await Promise.all(unknown.map((name) => serversOf(services, name)));
     const [foreign] = unknown.filter((_, index) => served[index]?.length === 0);
-    if (!isAboutNames && !isAboutRoutes && !foreign) return [];
+    if (!isAboutNames && !isAboutRoutes && !foreign) return undefined;
 
     const [dns, wayOut, modes] = await Promise.all([
       isAboutNames || foreign
-        ? judgeResolvers({ host, around, timeoutMs: PROBE_LIMITS.askedStepMs })
+        ? judgeResolvers({ host, around, timeoutMs: patience(PROBE_LIMITS.askedStepMs) })
         : undefined,
       judgeWayOut(look, around),
       judgeModes(look),

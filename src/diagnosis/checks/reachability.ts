@@ -6,6 +6,7 @@ import { PROBE_LIMITS } from "../../core/limits/host.ts";
 import { once } from "../../core/once.ts";
 import { parseTarget, type Target } from "../../core/probe-target.ts";
 import { isLoopback, urlHost } from "../../core/url.ts";
+import { patience } from "../../host/load.ts";
 import { type Firewall, readFirewall } from "../../host/network/firewall/firewall.ts";
 import { type Check, call, type Observation } from "../check.ts";
 import type { Look } from "../look.ts";
@@ -15,7 +16,7 @@ import type { Step } from "../probe/step.ts";
 import type { MappedService } from "../services/map.ts";
 import { ASKED_ABOUT_CERTIFICATES, certificatePathsOf, findRenewal, findUncovered } from "./certificates.ts";
 
-const ABOUT_OTHER_MACHINES =
+export const ABOUT_OTHER_MACHINES =
   /\b(laptop|phone|desktop|pc|lan|outside|remote(ly)?|external(ly)?|firewall|ufw|internet|network|(an)?other (machine|host|computer|server|device)s?)\b/i;
 const ABOUT_BANS = /\b(banned|blocked|locked out|refused|times? out|fail2ban|from (home|work|my|the|\d+))\b/i;
 const ABOUT_STATUS = /\b(4\d\d|forbidden|not found|redirects?|hangs?|never answers?|times? out)\b/i;
@@ -134,7 +135,11 @@ async function observe(
   if (!worst && !renewal && !uncovered)
     return [
       summary,
-      ...context.map(({ detail }) => detail).filter((detail) => !summary.includes(detail)),
+      // The notes on a service say where it listens.
+      ...context
+        .filter(({ step }) => step !== "listener" || aim.isNamed)
+        .map(({ detail }) => detail)
+        .filter((detail) => !summary.includes(detail)),
     ].map((note) => ({ note }));
 
   const [cause, ...more] = worst?.detail.split("; ") ?? [uncovered ?? "it serves an old certificate"];
@@ -142,6 +147,9 @@ async function observe(
   const name = service?.name;
   const paths = service && worst?.step === "tls" && !renewal ? await certificatePathsOf(service) : [];
   const isAtService = name !== undefined && worst?.step !== "firewall" && worst?.step !== "name";
+  // A dead port or a server's error is only a symptom, if something else that was asked about is at fault.
+  const isSymptom = worst?.step === "http" || (worst?.step === "listener" && !service && more.length === 0);
+  const behind = isSymptom ? await look.askedServices() : [];
   return [
     {
       id: port ? `port:${port}` : `name:${host}`,
@@ -154,9 +162,12 @@ async function observe(
         ...context.map(({ detail }) => detail),
       ],
       next: isAtService ? call("service_status", { name }) : call("probe", { target: aim.typed }),
-      causedBy: isAtService
-        ? [...paths.map((path) => `certificate:${path}`), `service:${name}`, `log:${name}`, `stale:${name}`]
-        : [],
+      causedBy: [
+        ...(isAtService
+          ? [...paths.map((path) => `certificate:${path}`), `service:${name}`, `log:${name}`, `stale:${name}`]
+          : []),
+        ...behind.flatMap((other) => ["service", "limit", "log"].map((kind) => `${kind}:${other.name}`)),
+      ],
       isAsked: true,
     },
   ];
@@ -165,7 +176,7 @@ async function observe(
 export const reachability: Check = {
   name: "probes",
   async run(look) {
-    if (look.about.text === "") return [];
+    if (look.about.text === "") return undefined;
     const [around, services] = await Promise.all([readSurroundings(look), look.services()]);
     const firewall = once((): Promise<Firewall> => readFirewall(look));
     // An address that is not this host's may be that of the machine that cannot get in.
@@ -173,7 +184,7 @@ export const reachability: Check = {
     const probed = (await findAims(look, around, services)).map(async (aim) => {
       const options = {
         reach: "free",
-        timeoutMs: PROBE_LIMITS.askedStepMs,
+        timeoutMs: patience(PROBE_LIMITS.askedStepMs),
         isServedHere: aim.isServedHere,
         firewall,
         client,
@@ -191,6 +202,6 @@ export const reachability: Check = {
         isHere ? services.find((one) => tcpPortsOf(one).includes(aim.target.port ?? 0)) : undefined,
       );
     });
-    return (await Promise.all(probed)).flat();
+    return probed.length > 0 ? (await Promise.all(probed)).flat() : undefined;
   },
 };

@@ -15,7 +15,7 @@ export const clock: Check = {
     const daemon = async (): Promise<string | undefined> =>
       (await units()).find(({ name }) => TIME_DAEMON.test(name))?.name;
     // A container has no clock of its own to be wrong. Told so, small models blame the clock.
-    if (isContainer && !(await daemon())) return [];
+    if (isContainer && !(await daemon())) return undefined;
     const { isSynchronised, hasTimeService } = await readClock(host, signal);
     if (isSynchronised || (!isContainer && nowMs - readStartMs(host) < SETTLING_MS)) return [];
     const name = await daemon();

@@ -225,7 +225,10 @@ export async function followSocket(trail: Trail, path: string): Promise<Lead | u
   const holder = others.find(({ unixSockets }) => unixSockets.map(same).includes(same(path)));
   if (holder)
     return (await statOf(sources, path))
-      ? { fact: `${holder.name} listens on ${path} now`, holds: false }
+      ? {
+          fact: `${holder.name} listens on ${path} now`,
+          holds: /refused|no such/i.test(trail.text) ? false : undefined,
+        }
       : { fact: `${path} was deleted while ${holder.name} listened on it`, holds: true };
   const folder = same(dirname(path));
   const isBeside = (one: string): boolean =>

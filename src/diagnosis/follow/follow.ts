@@ -8,7 +8,9 @@ import { quoteSetting, settingsOf } from "../services/configuration.ts";
 import type { Said } from "../services/log.ts";
 import type { MappedService, MappedSources } from "../services/map.ts";
 import { endpointsOf, followRefused, followSocket, followUnknownName, isOwnAddress } from "./addresses.ts";
+import { followTurnedAway, TURNED_AWAY } from "./admission.ts";
 import { followForeign, followLowPort, followTaken } from "./binding.ts";
+import { limitsReached } from "./capacity.ts";
 import type { Lead, Trail } from "./lead.ts";
 import { awaitedLocks, followLocked } from "./locks.ts";
 import { followFull, followMissing, followReadOnly, pathsOf } from "./paths.ts";
@@ -124,6 +126,14 @@ async function followCertificate(trail: Trail): Promise<Lead[]> {
   });
 }
 
+/** The limit is that of the service that wrote the line, or of whichever other is at its own. */
+async function followCrowded({ sources, service }: Trail): Promise<Lead[]> {
+  const own = await limitsReached(sources, service);
+  if (own.length > 0) return own;
+  const all = await Promise.all((await sources.services()).map((other) => limitsReached(sources, other)));
+  return all.flat().filter(({ holds }) => holds);
+}
+
 const nothing = async (): Promise<undefined> => undefined;
 
 /** For an error that gives no reason. */
@@ -157,6 +167,11 @@ const KINDS: readonly [RegExp, (trail: Trail) => Lead[] | Promise<Lead[]>][] = [
   [
     /certificate.{0,60}(expired|verify|not valid|unknown authority|mismatch|match)|x509|key values mismatch|self.signed/i,
     followCertificate,
+  ],
+  [TURNED_AWAY, followTurnedAway],
+  [
+    /too many (conn|clients)|connection (slots|limit)|max\w* (number of )?(clients|connections)/i,
+    followCrowded,
   ],
   [/too many open files|EMFILE/i, followLimit("open files", "LimitNOFILE")],
   [
@@ -224,7 +239,7 @@ export async function followErrors(
   };
 }
 
-/** What its settings name and it cannot have, though no log says so: a path that is missing or closed, an address where nothing listens, a lock. */
+/** What its settings name and it cannot have, though no log says so: a path that is missing or closed, an address where nothing listens, a lock, room within a limit. */
 export async function unmetSettings(sources: MappedSources, service: MappedService): Promise<string[]> {
   const trail = { sources, service, text: "" };
   const configuration = await service.configuration();
@@ -237,6 +252,7 @@ export async function unmetSettings(sources: MappedSources, service: MappedServi
   );
   const leads = [
     ...(await awaitedLocks(trail)),
+    ...(await limitsReached(sources, service)),
     ...(service.pids.length > 0 ? await deadUpstreams(trail) : []),
     ...ofPaths.filter(({ holds }) => holds),
   ];

@@ -5,13 +5,13 @@ import { isWithin } from "../../core/paths.ts";
 import { DAY_MS, localTime } from "../../core/units.ts";
 import type { Credentials } from "../../host/processes/footprint.ts";
 import { userName } from "../../host/users.ts";
+import { type AccessList, allows, ENTER, READ, readAccessList, WRITE } from "../access-list.ts";
 import { isVisible, statOf } from "../host-files.ts";
 import { credentialsOf } from "../services/map.ts";
 import type { Sources } from "../sources.ts";
 import type { Lead, Trail } from "./lead.ts";
 import { MOST_PATHS, sandboxLead, stepsTo } from "./paths.ts";
 
-export const [READ, WRITE, ENTER] = [4, 2, 1];
 const WRITING =
   /writ|creat|sav(e|ing)|mkdir|append|renam|unlink|remov|upload|read-?only|\block|\bpid|\.log\b|\btemp|\.tmp|touch|bind|\.sock|database/i;
 const READING = /read|stat\(|open\(\)|exec|load/i;
@@ -23,16 +23,10 @@ export function describeOwnership(path: string, { uid, gid, mode, ctimeMs }: Big
   return `${path} is owned by ${owner}, with mode ${(mode & 0o7777n).toString(8)}${changed}`;
 }
 
-export function allows({ uid, gid, mode }: BigIntStats, who: Credentials, right: number): boolean {
-  // Root may do anything but run a file that nobody may.
-  if (who.uid === 0) return right !== ENTER || (mode & 0o40111n) !== 0n;
-  const shift = Number(uid) === who.uid ? 6 : who.gids.includes(Number(gid)) ? 3 : 0;
-  return ((Number(mode) >> shift) & right) !== 0;
-}
-
 interface Refusal {
   readonly path: string;
   readonly stats: BigIntStats;
+  readonly list: AccessList;
   readonly right: number;
   readonly verb: string;
 }
@@ -61,24 +55,31 @@ async function refusalOf(
   isOnWay: (step: string) => boolean = () => true,
 ): Promise<Refusal | undefined> {
   const { realPath } = await sources.files.boundary.locate(path);
-  let parent: Pick<Refusal, "path" | "stats"> | undefined;
+  let parent: Pick<Refusal, "path" | "stats" | "list"> | undefined;
   for (const step of new Set([...stepsTo(dirname(path)), ...stepsTo(realPath)].filter(isOnWay))) {
     const stats = await statOf(sources, step);
     if (!stats && (await isVisible(sources, step))) break;
     if (!stats) continue;
     const isLast = step === realPath;
-    const [right, verb] = needsOf(stats, isLast, text).find(([right]) => !allows(stats, who, right)) ?? [];
-    if (right && verb) return { path: step, stats, right, verb };
+    const list = await readAccessList(sources, step, stats);
+    const [right, verb] =
+      needsOf(stats, isLast, text).find(([right]) => !allows(stats, who, right, list)) ?? [];
+    if (right && verb) return { path: step, stats, list, right, verb };
     // Databases and editors put a second file beside the one that they write.
     if (isLast && (stats.isDirectory() || !/database|renam|unlink|remov|temp/i.test(text))) return undefined;
-    if (!isLast) parent = { path: step, stats };
+    if (!isLast) parent = { path: step, stats, list };
   }
-  const isCreating = parent && (await isVisible(sources, path)) && !allows(parent.stats, who, WRITE);
+  const isCreating =
+    parent && (await isVisible(sources, path)) && !allows(parent.stats, who, WRITE, parent.list);
   return parent && isCreating ? { ...parent, right: WRITE, verb: "create files in" } : undefined;
 }
 
-function describeRefusal(account: string, { verb, path, stats }: Refusal): string {
-  return `${account} has no permission to ${verb} ${describeOwnership(`${path}: it`, stats)}`;
+export function describeRefusal(
+  account: string,
+  { verb, path, stats, list }: Omit<Refusal, "right">,
+): string {
+  const listed = list.length > 0 ? ", and its ACL does not grant that (see getfacl)" : "";
+  return `${account} has no permission to ${verb} ${describeOwnership(`${path}: it`, stats)}${listed}`;
 }
 
 /** The part of a path whose mode refuses an account, in a sentence. */
@@ -122,7 +123,7 @@ export async function refusedPart(trail: Trail, path: string): Promise<Lead | un
     if (!refusal) continue;
     const account = "container" in found ? `uid ${who.uid}` : userName(host, who.uid);
     const atNextStart = "unit" in found ? credentialsOf(host, account) : undefined;
-    const isJoinedSince = atNextStart && allows(refusal.stats, atNextStart, refusal.right);
+    const isJoinedSince = atNextStart && allows(refusal.stats, atNextStart, refusal.right, refusal.list);
     const remedy = isJoinedSince
       ? ". The account has joined that group since the service started, so a restart would do"
       : "";

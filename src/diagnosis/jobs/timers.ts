@@ -49,7 +49,7 @@ export const timers: Check = {
   name: "timers",
   async run(look) {
     const { host, signal, about } = look;
-    if (!hasSystemd(host)) return [];
+    if (!hasSystemd(host)) return undefined;
     const timersIn = (folder: string): string[] =>
       (host.list(folder) ?? []).filter((name) => /[^@]\.timer$/.test(name));
     const isNamed = (name: string): boolean => relevance(about, name.replace(/\.timer$/, "")) > 0;

@@ -99,7 +99,9 @@ async function judge(
   const last = refusals.slice(-1).map(quote);
   const next = call("query_logs", { source: "journal", match: name, since: "1h" });
   // Where sshd has logged the same cause as an error, the two are one finding.
-  const kinds = refusals.some(({ message }) => /bad ownership|Could not open|Attempted login/.test(message))
+  const kinds = refusals.some(({ message }) =>
+    /bad ownership|Could not open|Attempted login|not allowed/.test(message),
+  )
     ? ["service", "log"]
     : ["service"];
   const causedBy = kinds.flatMap((kind) => [`${kind}:ssh.service`, `${kind}:sshd.service`]);
@@ -165,7 +167,7 @@ export const logins: Check = {
     const mismatch = isAsked ? lines.findLast(({ message }) => NEGOTIATION.test(message)) : undefined;
     return [
       ...judged.flat(),
-      ...(/\bsudo/i.test(look.about.text) ? await judgeSudo(look) : []),
+      ...(/\bsudo/i.test(look.about.text) ? await judgeSudo(look, named) : []),
       ...(wrapped ? [wrapperFault(wrapped)] : []),
       ...(unknown ? [{ note: `There is no such account: ${quote(unknown)}` }] : []),
       ...(mismatch ? [{ note: `A client's algorithms were refused: ${quote(mismatch)}` }] : []),

@@ -48,6 +48,24 @@ function callsBy(word: string, stem: string): boolean {
   );
 }
 
+/** Its words, and each two that stand together, since "web app" may be webapp or web-app. */
+function namesAsked({ text, words }: About): string[] {
+  const all = text.toLowerCase().split(/[^\p{L}\d]+/u);
+  return [
+    ...words,
+    ...all.slice(1).flatMap((word, index) => [`${all[index]}${word}`, `${all[index]}-${word}`]),
+  ];
+}
+
+/** The lines of what an administrator wrote for it: its unit, its environment and its own script. */
+function ownLines({ files }: Configuration): string {
+  return files
+    .flatMap(({ kind, path, lines }) =>
+      kind === "settings" || /^(\/usr)?\/lib\/|^\/etc\/default\//.test(path) ? [] : lines,
+    )
+    .join("\n");
+}
+
 const holdsPort = (text: string, port: number): boolean =>
   text.includes(String(port)) && new RegExp(`(?<![\\w.])${port}(?![\\w.])`).test(text);
 
@@ -66,7 +84,8 @@ async function scoreOf(service: MappedService, about: About, topicPorts: readonl
   const { files, mentioned } = configuration;
   const listensOn = (wanted: readonly number[]): boolean =>
     listeners.some(({ port }) => wanted.includes(port));
-  const isNamed = words.some((word) => stems.some((stem) => callsBy(word, stem))) || listensOn(ports);
+  const isNamed =
+    namesAsked(about).some((word) => stems.some((stem) => callsBy(word, stem))) || listensOn(ports);
   const own = [
     ...files.map(({ path }) => path),
     ...mentioned,
@@ -100,21 +119,24 @@ async function scoreOf(service: MappedService, about: About, topicPorts: readonl
     Number(isNamed) * SCORES.named +
     Number(isConfigured) * SCORES.configured +
     Number(isTopic) * SCORES.topic +
-    Math.min(1, relevance(about, description)) * SCORES.described
+    Number(relevance(about, description) > 0 || relevance(about, ownLines(configuration)) > 1) *
+      SCORES.described
   );
 }
 
-/** Those that it is connected to, or whose port or socket its configuration names. */
+/** Those that it is connected to, or whose name, port or socket its configuration holds. */
 async function upstreamsOf(service: MappedService, all: readonly MappedService[]): Promise<MappedService[]> {
   const configuration = await orElse(service.configuration(), NO_CONFIGURATION);
   const isUsed = (port: number): boolean =>
     !service.listeners.some((own) => own.port === port) &&
     (service.peers.some(({ peerPort }) => peerPort === port) ||
       (port > 1023 && settingsOf(configuration, (text) => holdsPort(text, port)).length > 0));
+  const words = new Set(ownLines(configuration).toLowerCase().split(/\W+/));
   return all.filter(
     (other) =>
       other !== service &&
-      (other.listeners.some(({ port }) => isUsed(port)) ||
+      ((other.listeners.length > 0 && other.stems.some((stem) => words.has(stem))) ||
+        other.listeners.some(({ port }) => isUsed(port)) ||
         other.unixSockets.some((path) => configuration.mentioned.includes(path))),
   );
 }
@@ -122,13 +144,26 @@ async function upstreamsOf(service: MappedService, all: readonly MappedService[]
 /** The services that a question names, by any of their names, ports, files or accounts; then those that they rely on. */
 export async function findAsked(sources: MappedSources, about: About): Promise<MappedService[]> {
   if (about.text === "") return [];
+  const live = await sources.services();
+  // A package brings units that are meant to stay off. So a word that fits a live service calls those only by their whole name.
+  const isTaken = (word: string): boolean =>
+    live.some(
+      ({ stems, found }) =>
+        stems.some((stem) => callsBy(word, stem)) ||
+        ("unit" in found && found.unit.description.toLowerCase().split(/\W+/).includes(word)),
+    );
+  const free = about.words.filter((word) => !isTaken(word));
+  const linkOf = (name: string): string | undefined => sources.host.readLink(`/lib/systemd/system/${name}`);
+  const isAlias = (name: string): boolean => linkOf(name) !== undefined;
   const isCalled = (name: string): boolean =>
     !name.startsWith("systemd-") &&
-    stemsOf(name).some((stem) =>
-      about.words.some((word) => callsBy(word, stem.replace(/-.*/, "")) || word === stem),
+    stemsOf(name).some(
+      (stem) =>
+        (about.words.includes(stem) && !isAlias(name)) ||
+        free.some((word) => callsBy(word, stem.replace(/-.*/, ""))),
     );
-  const live = await sources.services();
-  const idle = await sources.idleServices(isCalled);
+  // A package masks a unit of its own name to say that it has no service.
+  const idle = (await sources.idleServices(isCalled)).filter(({ name }) => linkOf(name) !== "/dev/null");
   const topicPorts = portsOfTopics(sources.host, about.words);
   const scored = await Promise.all(
     [...new Set([...live, ...idle])].map(async (service) => ({

@@ -3,6 +3,7 @@ import { HOUR_MS, MINUTE_MS } from "../../core/units.ts";
 import type { Unit } from "../../host/systemd/unit.ts";
 import { PRIORITY } from "../../logs/entry.ts";
 import { pathsIn } from "../about.ts";
+import { TURNED_AWAY } from "../follow/admission.ts";
 import { type Followed, followErrors, isFollowable, unmetSettings } from "../follow/follow.ts";
 import { orElse } from "../host-files.ts";
 import type { Configuration } from "./configuration.ts";
@@ -39,6 +40,8 @@ const EXPECTED =
   /reset by peer|broken pipe|ECONNRESET|EPIPE|closed by|client (prematurely )?closed|lost connection|aborted connection|unexpected eof|SSL_(do_handshake|read|write|accept)|handshake (error|fail)|kex_|banner|preauth|invalid user|unknown user|user unknown|failed (password|publickey|none)|authentication fail|before authentication|maximum authentication|bad (protocol|request)|startup packet|administrator command|is (starting up|shutting down)|context canceled|NOQUEUE: reject|deprecat|left in connection|aborting$|\/etc\/(default|sysconfig)\/\S+ No such/i;
 /** A line about one client's request or session. That it asked for what is not there is its own affair. */
 const OF_REQUEST = /\bclient: |\[client |^"[A-Z]+ |\S@\S+ (FATAL|ERROR): /;
+/** A program's own login to another, as opposed to a stranger's attempt. */
+const OF_ACCOUNT = /\b(FATAL|error):.*authentication failed for user/i;
 const MISSING = /no such file|ENOENT|not found|(not|n't) (exist|find)|missing/i;
 const CONTINUATION = /\b(DETAIL|CONTEXT|HINT|Caused by): /;
 
@@ -46,7 +49,7 @@ const CONTINUATION = /\b(DETAIL|CONTEXT|HINT|Caused by): /;
 export const isMissingPage = ({ text }: Said): boolean =>
   OF_REQUEST.test(text) && MISSING.test(text) && !/upstream|@\S+ [A-Z]+: /.test(text);
 
-export const isExpected = ({ text }: Said): boolean => EXPECTED.test(text);
+export const isExpected = ({ text }: Said): boolean => EXPECTED.test(text) && !OF_ACCOUNT.test(text);
 
 /** By its stated level, or in so many words, as when a web server relays a program's crash as an error. */
 export function isFatal({ priority, isStated, text }: Said): boolean {
@@ -125,6 +128,8 @@ function isFault(
     !/too many|slots|out of /i.test(last.text) &&
     pathsIn(last.text.replace(/, request: .*/, "")).length === 0;
   if (holds || (isFatal(last) && !isOneClients)) return true;
+  // Strangers are turned away all day.
+  if (TURNED_AWAY.test(last.text) && last.priority > PRIORITY.error) return false;
   if (OF_REQUEST.test(last.text) && !last.status && !/upstream|proxy|fatal|uncaught/i.test(last.text))
     return false;
   return isPersistent && (last.priority <= PRIORITY.error || isFollowable(last.text));

@@ -71,7 +71,7 @@ export type MappedSources = Sources & ServiceMap;
 const RUNNER =
   /^(python|perl|ruby|php|node|java|[bd]?a?sh|env|sleep|docker|podman|systemd|root|nobody|daemon|www-data)[\d.]*$/;
 
-const FIRST_PERSON_UID = 1000;
+export const FIRST_PERSON_UID = 1000;
 
 export function credentialsOf(host: Host, account: string): Credentials | undefined {
   const [name, , uid, gid] =

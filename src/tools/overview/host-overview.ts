@@ -91,9 +91,17 @@ function renderMuted(muted: readonly Finding[], voice: Voice): string {
   );
 }
 
-function verdictOf({ findings, totalFindings, muted }: Overview): string {
-  if (totalFindings === 0)
-    return `no problems found by these checks${muted ? `, besides ${muted.length} muted` : ""}`;
+/** Never "healthy": a person with a complaint has a fault that these checks have not found. */
+function noFinding({ notes, unchecked, muted }: Overview): string {
+  const gaps = unchecked.length > 0 ? ", and some could not look" : "";
+  const caution =
+    notes.length > 0
+      ? "If something is wrong, its cause may be among the facts below"
+      : "That does not show that everything works";
+  return `No problems found by these checks${muted ? `, besides ${muted.length} muted` : ""}${gaps}. ${caution}.`;
+}
+
+function verdictOf({ findings, totalFindings }: Overview): string {
   const order = findings.some(({ isAsked }) => isAsked) ? "first what bears on the question" : "worst first";
   return `${count(totalFindings, "problem")}, ${order}`;
 }
@@ -105,7 +113,7 @@ export function renderOverview(overview: Overview, voice = FOR_MODEL): string {
     oneLine(`Could not check ${group.map(({ check }) => check).join(", ")}: ${reason}`),
   );
   return lines(
-    `Status ${voice.level(status)}: ${verdictOf(overview)}.`,
+    totalFindings === 0 ? noFinding(overview) : `Status ${voice.level(status)}: ${verdictOf(overview)}.`,
     oneLine(summary),
     ...findings.map((finding) => `\n${renderFinding(finding, voice)}`),
     omitted > 0 &&

@@ -4,7 +4,10 @@ import { messageOf } from "../../../src/core/errors.ts";
 import { startContainer } from "../../support/container.ts";
 import { packagesOf, REPLY_BYTES, readCases, tryCase } from "./case.ts";
 
-const { values, positionals } = parseArgs({ options: { all: { type: "boolean" }, image: { type: "string" } }, allowPositionals: true });
+const { values, positionals } = parseArgs({
+  options: { all: { type: "boolean" }, image: { type: "string" } },
+  allowPositionals: true,
+});
 const [file = new URL("service-faults.json", import.meta.url), ...names] = positionals;
 const cases = readCases(file);
 const tally = { first: 0, next: 0, missed: 0, unplanted: 0, inNotes: 0 };

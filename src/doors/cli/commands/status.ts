@@ -44,8 +44,9 @@ function readRow(
     const headline = overview.findings[0]?.title ?? overview.summary;
     return { host, level: overview.status, headline, report: renderOverview(overview, voiceFor(cli, host)) };
   }
-  const stated = status === "success" && /^Status (HEALTHY|WARNING|CRITICAL)/.exec(text)?.[1];
-  const level = stated ? (stated.toLowerCase() as Level) : "unreachable";
+  const stated = /^Status (WARNING|CRITICAL)/.exec(text)?.[1]?.toLowerCase() ?? "healthy";
+  const isAnswer = status === "success" && /^(Status |No problems found)/.test(text);
+  const level = isAnswer ? (stated as Level) : "unreachable";
   return { host, level, headline: text.split("\n")[0] ?? "", report: terminalSafe(text) };
 }
 
