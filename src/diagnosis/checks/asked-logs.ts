@@ -4,9 +4,8 @@ import { PRIORITY } from "../../logs/entry.ts";
 import { relevance } from "../about.ts";
 import { call, type Fault } from "../check.ts";
 import { top } from "../evidence.ts";
-import { listsWithout } from "../follow/admission.ts";
-import { limitsReached } from "../follow/capacity.ts";
 import { followErrors, isFollowable, unmetSettings } from "../follow/follow.ts";
+import { CLASH } from "../follow/settings.ts";
 import { orElse } from "../host-files.ts";
 import type { Look } from "../look.ts";
 import {
@@ -21,12 +20,14 @@ import {
 } from "../services/complaints.ts";
 import { summariseService } from "../services/describe.ts";
 import { condense, quote, readServiceLog, runStartMs, type Said, tellingLines } from "../services/log.ts";
-import { credentialsOf, FIRST_PERSON_UID, type MappedService } from "../services/map.ts";
+import type { MappedService } from "../services/map.ts";
 import { processNotes, settingNotes } from "./asked-notes.ts";
+import { silentFaults } from "./asked-silent.ts";
 
 const MOST_LEADS = 4;
 /** What a service warns of this soon after its start, it says at every start. */
 const START_UP_MS = 5 * SECOND_MS;
+const AT_LIMIT = /reached|exceed|exhaust|too many|is full/i;
 const REFUSAL = /denied|refused|reject|not (allowed|authori[sz]ed|permitted)|too (many|large)/i;
 export function faultOf(
   { name, pids }: MappedService,
@@ -105,25 +106,6 @@ function beforeThisRun(service: MappedService, whole: readonly Said[], nowMs: nu
   ];
 }
 
-/** A person who is named, and whom a list in the service's settings leaves out. */
-async function unlisted(look: Look, service: MappedService, account: string): Promise<Fault[]> {
-  const isPerson = (credentialsOf(look.host, account)?.uid ?? 0) >= FIRST_PERSON_UID;
-  const evidence = isPerson ? await listsWithout(look, service, account) : [];
-  if (evidence.length === 0) return [];
-  const { name } = service;
-  return [
-    {
-      id: `admission:${name}:${account}`,
-      severity: "warning",
-      title: `${name} admits only certain accounts or groups, and ${account} is not among them`,
-      evidence,
-      causedBy: [`login:${account}`],
-      next: call("service_status", { name }),
-      isAsked: true,
-    },
-  ];
-}
-
 /** Of a service that was asked about, any error of this run is a finding, and the rest of what it says is worth telling. */
 export async function lookDeeper(
   look: Look,
@@ -141,12 +123,11 @@ export async function lookDeeper(
   if (pids.length === 0 && !isJob) return { faults: [], notes: [standing, ...settings] };
 
   const log = await readServiceLog(look, service);
-  const [judged, unmet, bearing, limits, lists] = await Promise.all([
+  const [judged, unmet, bearing, silent] = await Promise.all([
     judgeLog(look, service, log, true),
     orElse(unmetSettings(look, service), []),
     bearingOn(look, log, stems),
-    limitsReached(look, service),
-    Promise.all(look.about.accounts.map((account) => unlisted(look, service, account))),
+    silentFaults(look, service),
   ]);
   const isFinding = ({ isFault, last, times, followed }: Judged): boolean => {
     if (
@@ -161,6 +142,9 @@ export async function lookDeeper(
     return (
       (followed.holds && last.priority <= PRIORITY.warning) ||
       last.priority <= PRIORITY.error ||
+      (last.priority <= PRIORITY.warning &&
+        followed.facts.length > 1 &&
+        (AT_LIMIT.test(last.text) || CLASH.test(last.text))) ||
       (REFUSAL.test(last.text) && (bearing(last) > 0 || times > 1))
     );
   };
@@ -180,24 +164,7 @@ export async function lookDeeper(
     lines: lines.map((line) => `${name}: ${quote(line)}`),
   });
   return {
-    faults: [
-      ...limits.flatMap(({ fact, holds }): Fault[] =>
-        holds
-          ? [
-              {
-                id: `limit:${name}`,
-                severity: "warning",
-                title: `${name} is at or near its limit of connections`,
-                evidence: [fact],
-                next: call("service_status", { name }),
-                isAsked: true,
-              },
-            ]
-          : [],
-      ),
-      ...faultOf(service, findings, true),
-      ...lists.flat(),
-    ],
+    faults: [...silent.faults, ...faultOf(service, findings, true)],
     notes: [
       standing,
       {
@@ -209,7 +176,7 @@ export async function lookDeeper(
         .map((one) => ({ weight: weightOf(one), lines: complaintNotes(name, one) })),
       said(WEIGHTS.telling, beforeThisRun(service, log, look.nowMs)),
       said(WEIGHTS.complaint, top(rest.toReversed(), bearing, 2)),
-      { weight: WEIGHTS.setting, lines: await processNotes(look, service) },
+      { weight: WEIGHTS.setting, lines: [...(await processNotes(look, service)), ...silent.facts] },
       ...settings,
       said(WEIGHTS.lastWords, findings.length > 0 ? [] : rest.slice(-2)),
     ],

@@ -6,6 +6,7 @@ import { ageSeconds, readCommands, readProcess, readProcesses } from "../../host
 import { readUptime } from "../../host/time.ts";
 import { type Check, call, type Fault, type Observation } from "../check.ts";
 import { describeProcess } from "../evidence.ts";
+import { activitiesOf } from "../follow/waits.ts";
 import { readText, statOf } from "../host-files.ts";
 import type { Look } from "../look.ts";
 
@@ -37,6 +38,9 @@ async function judgeLock(
       title: `The package database is locked by ${describeProcess(host, holder)}`,
       evidence: [
         `it holds ${path}, started ${duration(seconds)} ago${isStopped ? ", and is suspended (state T)" : ""}: ${command}`,
+        ...(await activitiesOf(look, pid)).flatMap(({ fact }) =>
+          fact.startsWith(`pid ${pid},`) ? [] : `it waits for its child, ${fact}`,
+        ),
       ],
       next: call("list_processes", { pid }),
     },

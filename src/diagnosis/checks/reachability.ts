@@ -11,13 +11,13 @@ import { type Firewall, readFirewall } from "../../host/network/firewall/firewal
 import { type Check, call, type Observation } from "../check.ts";
 import type { Look } from "../look.ts";
 import { type ProbeResult, probe } from "../probe/probe.ts";
-import { isKnown, isOwnAddress, readSurroundings, type Surroundings } from "../probe/reach.ts";
+import { isKnown, readSurroundings, type Surroundings } from "../probe/reach.ts";
 import type { Step } from "../probe/step.ts";
 import type { MappedService } from "../services/map.ts";
 import { ASKED_ABOUT_CERTIFICATES, certificatePathsOf, findRenewal, findUncovered } from "./certificates.ts";
 
 export const ABOUT_OTHER_MACHINES =
-  /\b(laptop|phone|desktop|pc|lan|outside|remote(ly)?|external(ly)?|firewall|ufw|internet|network|(an)?other (machine|host|computer|server|device)s?)\b/i;
+  /(?<![\w.-])(laptop|phone|desktop|pc|lan|outside|remote(ly)?|external(ly)?|firewall|ufw|internet|network|(an)?other (machine|host|computer|server|device)s?)\b/i;
 const ABOUT_BANS = /\b(banned|blocked|locked out|refused|times? out|fail2ban|from (home|work|my|the|\d+))\b/i;
 const ABOUT_STATUS = /\b(4\d\d|forbidden|not found|redirects?|hangs?|never answers?|times? out)\b/i;
 
@@ -166,7 +166,10 @@ async function observe(
         ...(isAtService
           ? [...paths.map((path) => `certificate:${path}`), `service:${name}`, `log:${name}`, `stale:${name}`]
           : []),
-        ...behind.flatMap((other) => ["service", "limit", "log"].map((kind) => `${kind}:${other.name}`)),
+        ...behind.flatMap((other) =>
+          ["service", "limit", "waiting", "log"].map((kind) => `${kind}:${other.name}`),
+        ),
+        ...(isAtService ? (service?.pids ?? []).map((pid) => `open-files:${pid}`) : []),
       ],
       isAsked: true,
     },
@@ -180,7 +183,7 @@ export const reachability: Check = {
     const [around, services] = await Promise.all([readSurroundings(look), look.services()]);
     const firewall = once((): Promise<Firewall> => readFirewall(look));
     // An address that is not this host's may be that of the machine that cannot get in.
-    const client = look.about.names.find((name) => isIP(name) && !isOwnAddress(around, name));
+    const client = look.about.names.find((name) => isIP(name) && !around.own.has(name));
     const probed = (await findAims(look, around, services)).map(async (aim) => {
       const options = {
         reach: "free",

@@ -16,10 +16,15 @@ export async function followTaken({ sources, service, text }: Trail): Promise<Le
     ...(text.match(/(?<=::|\*:|', )\d{2,5}\b/g) ?? []).map(Number),
   ];
   const configuration = await service.configuration();
-  // A line that gives no port is about one that its settings name, or that its kind of service has.
+  // A line that gives no port is about one that its command line or settings name, or that its kind of service has.
   const description =
     "unit" in service.found ? service.found.unit.description.toLowerCase().split(/\W+/) : [];
-  const usual = portsOfTopics(sources.host, [...description, ...service.stems]);
+  const command =
+    "unit" in service.found ? service.found.unit.command : service.found.container.argv.join(" ");
+  const usual = [
+    ...portsOfTopics(sources.host, [...description, ...service.stems]),
+    ...(command?.match(/\b\d{2,5}\b(?!\.)/g) ?? []).map(Number),
+  ];
   const isWanted = (port: number): boolean =>
     stated.length > 0
       ? stated.includes(port)

@@ -22,6 +22,7 @@ import {
   pointedAt,
   settingsNamed,
   settingsNaming,
+  settingsQuoted,
 } from "./settings.ts";
 
 /** What following some errors found. */
@@ -84,10 +85,17 @@ export async function deadUpstreams(trail: Trail): Promise<Lead[]> {
   const { listeners, configuration } = trail.service;
   const settings = settingsOf(
     await configuration(),
-    (text) => /:\d\d|\.sock/.test(text) && !/listen|bind|virtualhost|allow|^\s*-/i.test(text),
+    (text) => /\d\d|host/i.test(text) && !/listen|bind|virtualhost|allow|^\s*-/i.test(text),
   );
-  const endpoints = settings
-    .flatMap(({ text }) => endpointsIn(text.replace(/\/\/|@/g, " ")))
+  // A client's settings often give the host on one line, and the port on the next.
+  const apart = settings.flatMap(({ file, text }, index) => {
+    const before = settings[index - 1];
+    const port = /^\W*[\w.-]*port\W+(\d{2,5})\W*$/i.exec(text)?.[1];
+    const host = before?.file === file && /^\W*[\w.-]*host\w*[\s"'=:]+([\w.]+)\W*$/i.exec(before.text)?.[1];
+    return host && port ? `${host}:${port}` : [];
+  });
+  const endpoints = [...settings.map(({ text }) => text.replace(/["'], *(?=\d)/g, ":")), ...apart]
+    .flatMap((text) => endpointsIn(text.replace(/\/\/|@/g, " ")))
     .filter(({ host, port }) => isOwnAddress(host) && !listeners.some((own) => own.port === port));
   const distinct = [...new Map(endpoints.map((one) => [one.port, one])).values()].slice(0, MOST_CONFIGURED);
   return (await each(distinct, (one) => followRefused(trail, one))).filter(({ holds }) => holds);
@@ -180,7 +188,7 @@ const KINDS: readonly [RegExp, (trail: Trail) => Lead[] | Promise<Lead[]>][] = [
   ],
   [/file too large|EFBIG/i, followLimit("file size", "LimitFSIZE")],
   [
-    /not known|name resolution|ENOTFOUND|EAI_AGAIN|no such host|host not found|(not|to) (resolve|translate host)|unknown ?host|bad address '/i,
+    /not known|name resolution|\bENOTFOUND|EAI_AGAIN|no such host|host not found|(not|to) (resolve|translate host)|unknown ?host|bad address '/i,
     followUnknownName,
   ],
   [
@@ -224,7 +232,10 @@ export async function followErrors(
     ...leads.flatMap(({ subject, holds }) =>
       subject && holds !== false ? settingsNaming(configuration, subject) : [],
     ),
-    ...lines.flatMap(({ text }) => settingsNamed(configuration, text)),
+    ...lines.flatMap(({ text }) => [
+      ...settingsNamed(configuration, text),
+      ...settingsQuoted(configuration, text),
+    ]),
   ];
   const told = leads.some(({ holds }) => holds) ? leads.filter(({ holds }) => holds) : leads;
   return {
@@ -239,15 +250,18 @@ export async function followErrors(
   };
 }
 
+/** A package's own settings name optional places, so only what an administrator would have added is judged. */
+export async function dataPaths(service: MappedService): Promise<string[]> {
+  return (await configuredPaths(service)).filter((path) =>
+    /^\/(srv|opt|home|mnt|media|data|var\/www)\b/.test(path),
+  );
+}
+
 /** What its settings name and it cannot have, though no log says so: a path that is missing or closed, an address where nothing listens, a lock, room within a limit. */
 export async function unmetSettings(sources: MappedSources, service: MappedService): Promise<string[]> {
   const trail = { sources, service, text: "" };
   const configuration = await service.configuration();
-  // A package's own settings name optional places, so only what an administrator would have added is judged.
-  const paths = (await configuredPaths(service)).filter((path) =>
-    /^\/(srv|opt|home|mnt|media|data|var\/www)\b/.test(path),
-  );
-  const ofPaths = await each(paths, async (path) =>
+  const ofPaths = await each(await dataPaths(service), async (path) =>
     (await statOf(sources, path)) ? refusedPart(trail, path) : followMissing(trail, path),
   );
   const leads = [

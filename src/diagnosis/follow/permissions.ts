@@ -13,7 +13,7 @@ import type { Lead, Trail } from "./lead.ts";
 import { MOST_PATHS, sandboxLead, stepsTo } from "./paths.ts";
 
 const WRITING =
-  /writ|creat|sav(e|ing)|mkdir|append|renam|unlink|remov|upload|read-?only|\block|\bpid|\.log\b|\btemp|\.tmp|touch|bind|\.sock|database/i;
+  /writ|creat|sav(e|ing)|mkdir|append|renam|unlink|remov|upload|\bcopy|read-?only|\block|\bpid|\.log\b|\btemp|\.tmp|touch|bind|\.sock|database/i;
 const READING = /read|stat\(|open\(\)|exec|load/i;
 const EXECUTING = /exec|spawn|\bsh: /i;
 /** `/srv/sites is owned by root:root, with mode 750 (changed 2027-01-02 13:04:05)` */
@@ -96,6 +96,9 @@ export async function refusedTo(
 /** The accounts of its processes. A service that runs as root acts for those that the line or its settings name, or turns into its namesake. */
 async function actorsOf({ sources: { host }, service, text }: Trail): Promise<Credentials[]> {
   const own = service.credentials.filter(({ uid }) => uid !== 0);
+  const stated = /\be?uid=(\d+)/.exec(text)?.[1];
+  const actor = stated && "unit" in service.found && credentialsOf(host, stated);
+  if (actor) return [actor];
   if (own.length > 0 || "container" in service.found) return own.length > 0 ? own : [...service.credentials];
   const settings = (await service.configuration()).files.flatMap(({ lines }) => lines).join("\n");
   const names = [

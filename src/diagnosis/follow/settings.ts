@@ -5,6 +5,8 @@ import { readLimits } from "../../host/processes/descriptors.ts";
 import { type Configuration, type Setting, settingsOf } from "../services/configuration.ts";
 import type { Lead, Trail } from "./lead.ts";
 
+export const CLASH = /conflict|duplicate|already (defined|exists|specified)|overrid|redefin|overlap/i;
+
 /** The line of a configuration file that an error points at. */
 export function pointedAt(configuration: Configuration, text: string): Setting[] {
   const files = configuration.files.filter(({ path }) => text.includes(basename(path)));
@@ -37,9 +39,15 @@ export function settingsNamed(configuration: Configuration, text: string): Setti
   });
 }
 
-export function settingsNaming(configuration: Configuration, subject: string): Setting[] {
+/** The settings that hold a value which an error quotes. Where it tells of a clash, there are two. */
+export function settingsQuoted(configuration: Configuration, text: string): Setting[] {
+  const [, value] = /["'‘`]([\w.:@/-]{4,})["'’`]/.exec(text.replace(/, client: .*/, "")) ?? [];
+  return value ? settingsNaming(configuration, value, CLASH.test(text) ? 2 : 1) : [];
+}
+
+export function settingsNaming(configuration: Configuration, subject: string, howMany = 1): Setting[] {
   const pattern = new RegExp(`(?<![\\w.-])${escapeRegExp(subject)}(?![\\w.-])`);
-  return settingsOf(configuration, (text) => text.includes(subject) && pattern.test(text)).slice(0, 1);
+  return settingsOf(configuration, (text) => text.includes(subject) && pattern.test(text)).slice(0, howMany);
 }
 
 /** The file of its configuration that changed last before an error first came. */

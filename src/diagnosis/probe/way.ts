@@ -76,7 +76,8 @@ export async function judgeFirewall(
     return { step: (isForwarded ? ok : failed)("firewall", detail), isForwarded };
   }
 
-  if (listener && !isLoopback(listener.address)) {
+  // A client at another address of this host is judged like one elsewhere.
+  if (listener && (!isLoopback(listener.address) || (client && isLoopback(client)))) {
     const outward = [...around.own].find(([own]) => !isLoopback(own))?.[1];
     const usual = around.routes.find(({ destination }) => destination === "default")?.interface ?? outward;
     const source = client && isIP(client) === isIP(address) ? client : undefined;

@@ -23,7 +23,7 @@ export interface Configuration {
   readonly files: ConfigFile[];
   /** The other paths that those files name: folders, logs, sockets, certificates. */
   readonly mentioned: string[];
-  /** Files that lie beside included ones and are not read, each with the reason. */
+  /** Files that lie beside included ones and are not read, or that are read by mistake, each with the reason. */
   readonly passedOver: string[];
 }
 
@@ -111,13 +111,22 @@ async function included(
 ): Promise<{ paths: string[]; passedOver: string[] }> {
   const isGlob = /[*?]/.test(basename(pattern));
   const [folder, glob] = isGlob ? [dirname(pattern), basename(pattern)] : [pattern, "*"];
-  const names = (await namesInFolder(sources, folder)).filter((name) => !LEFTOVER.test(name));
+  // A bare * takes an editor's or an administrator's copies too.
+  const takesCopy = (name: string): boolean => isGlob && glob === "*" && !/^\.|^README/.test(name);
+  const names = (await namesInFolder(sources, folder)).filter(
+    (name) => !LEFTOVER.test(name) || takesCopy(name),
+  );
   const taken = names.filter((name) => matchesGlob(name, glob));
   const available = folder.replace(/\/sites-enabled$/, "/sites-available");
   const unlinked = available === folder ? [] : await namesInFolder(sources, available);
   return {
     paths: isGlob || names.length > 0 ? taken.map((name) => join(folder, name)) : [pattern],
     passedOver: [
+      ...taken
+        .filter((name) => LEFTOVER.test(name))
+        .map(
+          (name) => `${pattern} takes in ${join(folder, name)} too, though its name marks it as a leftover`,
+        ),
       ...names
         .filter((name) => !taken.includes(name))
         .map((name) => `${join(folder, name)} is not read: only ${pattern} is included`),

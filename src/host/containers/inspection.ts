@@ -36,6 +36,8 @@ export interface Container {
   }[];
   /** As the image or the person gave it: a name or `UID[:GID]`. */
   readonly user?: string;
+  /** Its entry point and arguments, unmasked. */
+  readonly argv: string[];
   /** The networks that it is attached to, or `host` or `none`. */
   readonly networks: string[];
   /** Where the engine keeps its output, if in a file. */
@@ -51,6 +53,8 @@ interface Health {
 interface Inspection {
   Id: string;
   Name: string;
+  Path?: string;
+  Args?: string[] | null;
   RestartCount?: number;
   LogPath?: string;
   Mounts?: { Type?: string; Source?: string; Destination?: string; RW?: boolean }[] | null;
@@ -119,6 +123,7 @@ export function parseInspection(engine: Engine, json: string): Container[] {
       restartPolicy: entry.HostConfig?.RestartPolicy?.Name?.replace(/^no$/, "") || undefined,
       wasStoppedByHand:
         ["exited", "stopped"].includes(state.Status) && (state.StoppedByUser ?? wouldBeRestarted(entry)),
+      argv: [entry.Path ?? [], entry.Args ?? []].flat(),
       compose: composeOf(entry.Config?.Labels ?? {}),
       mounts: (entry.Mounts ?? []).flatMap(({ Type, Source: source, Destination: target, RW }) =>
         source && target ? { source, target, isBind: Type === "bind", isWritable: RW !== false } : [],
