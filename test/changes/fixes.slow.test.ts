@@ -143,6 +143,21 @@ describe.skipIf(lacksContainers())("on a real host", () => {
     await host.until(`hostlamp operations ${id} 2>&1 | grep -q 'did not keep it'`);
   }, 240_000);
 
+  test("it does so too when a command of several parts has reloaded sshd", async () => {
+    const { call, questions } = await assistant();
+    const steps = [
+      LOCK_OUT.steps[0],
+      { action: "command", command: 'sshd -t && systemctl reload ssh && echo "done"' },
+    ];
+    const { text } = await call("apply_changes", { ...LOCK_OUT, steps, confirm_seconds: 120 });
+    expect(questions).toEqual([
+      expect.stringContaining("`systemctl reload ssh` again if the change is taken back"),
+    ]);
+    await host.until(`! ${SSH}`);
+    await host.sh(`hostlamp operations ${/operation (\w{8})/.exec(text)?.[1]} --stop`);
+    await host.until(SSH);
+  }, 240_000);
+
   test("it does so too when every process of hostlamp has been killed", async () => {
     const { call } = await assistant();
     const { text } = await call("apply_changes", { ...LOCK_OUT, confirm_seconds: 8 });

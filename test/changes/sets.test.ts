@@ -19,6 +19,7 @@ import { MASK } from "../../src/core/text.ts";
 import { DAY_MS } from "../../src/core/units.ts";
 import { couldLockOut } from "../../src/operations/change-set/lockout.ts";
 import { restorationOf } from "../../src/operations/change-set/program-steps.ts";
+import { reloadsIn } from "../../src/operations/change-set/reloads.ts";
 import { testUser } from "../support/cli.ts";
 import { testGateway } from "../support/gateway.ts";
 import { connectClient, YES } from "../support/mcp-clients.ts";
@@ -135,6 +136,25 @@ describe("a set", () => {
       set([write("conf", "new\n"), command("nginx -s reload"), command("false")]),
     );
     expect(textAt(env.HOME, "read")).toBe("new\nold\n");
+  });
+
+  test.each([
+    ["sshd -t && sudo systemctl reload ssh", ["sudo systemctl reload ssh"], false],
+    [
+      "service ssh reload 2>&1 || service sshd reload",
+      ["service ssh reload 2>&1 || service sshd reload"],
+      false,
+    ],
+    [
+      'systemctl daemon-reload\nsystemctl restart app; echo "a; ufw reload; b"',
+      ["systemctl daemon-reload", "systemctl restart app"],
+      true,
+    ],
+    ["systemctl reload app || reboot", [], true],
+    ["cat > deploy <<END\nsystemctl restart app\nEND", [], true],
+    ["true # then; ufw reload", [], true],
+  ])("finds the reloads in %j", (line, reloads, doesMore) => {
+    expect(reloadsIn(line)).toEqual({ reloads, doesMore });
   });
 
   test("does not hold up other changes while its command runs, and leaves what they did", async () => {

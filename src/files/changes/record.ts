@@ -60,7 +60,7 @@ export interface ServiceAction extends ServiceStep {
 
 export interface CommandAction {
   readonly type: "command";
-  /** The command, if all that it does is to have a program read its files again. */
+  /** A command, or a part of one, that only has a program read its files again. */
   readonly reload?: CommandStep;
 }
 

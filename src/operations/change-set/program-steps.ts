@@ -10,10 +10,7 @@ import type { CommandStep, ServiceStep } from "../../files/changes/changes.ts";
 import type { Draft } from "../../files/changes/draft.ts";
 import type { Action, ServiceAction } from "../../files/changes/record.ts";
 import type { SetContext } from "./context.ts";
-
-/** A command that only has a program read its files again. It is repeated once the files are put back. */
-const RELOAD =
-  /^(sudo (-n )?)?(\/(usr\/)?s?bin\/)?(systemctl (daemon-reload|(reload|restart|try-restart|reload-or-restart)( [\w@.:-]+)+)|service [\w@.-]+ (reload|restart)|nginx -s reload|apache2?ctl graceful|nft -f [\w/.-]+|netplan apply|(ufw|networkctl|netfilter-persistent|postfix|nmcli con(nection)?) reload|firewall-cmd --reload|ip6?tables-restore (< ?)?[\w/.-]+|sysctl (--system|-p( [\w/.-]+)?)|exportfs -ra|udevadm control --reload(-rules)?)$/;
+import { reloadsIn } from "./reloads.ts";
 
 /** Its last lines, within the room that a step has in the reply. */
 function tail(text: string): string {
@@ -68,13 +65,14 @@ export async function draftCommand(
   const { command } = step;
   const { cwd: found, user, confinement } = await context.shell.prepare(foreseenCwd ? { command } : step);
   const cwd = foreseenCwd ?? found;
-  const isReload = RELOAD.test(command.trim());
-  const again = isReload ? ", and again if the change is taken back" : "";
+  const { reloads, doesMore } = reloadsIn(command);
+  const repeated = reloads[0] === command.trim() ? "" : `\`${oneLine(reloads.join("; "))}\` `;
+  const again = reloads.length > 0 ? `, and ${repeated}again if the change is taken back` : "";
   return {
     title: `Run a command${user ? ` as ${user}` : ""} in ${oneLine(cwd)}${again}`,
     preview: command,
     previewKind: "command",
-    isIrreversible: !isReload,
+    isIrreversible: doesMore,
     isCommand: true,
     wakes: command,
     confinement,
@@ -82,7 +80,10 @@ export async function draftCommand(
       const prepared = await context.shell.prepare({ command, cwd: step.cwd ?? cwd });
       if (prepared.cwd !== cwd)
         throw new UserError("conflict", `${oneLine(cwd)} has been replaced by a link.`);
-      await journal.add([{ type: "command", reload: isReload ? { ...step, cwd } : undefined }]);
+      await journal.add([
+        ...(doesMore ? [{ type: "command" } as const] : []),
+        ...reloads.map((reload) => ({ type: "command", reload: { ...step, command: reload, cwd } }) as const),
+      ]);
       const { exitCode, stopped, stdout, stderr, notes } = await prepared.run(run);
       const output = lines(...notes, tail(lines(stdout.trimEnd(), stderr)));
       if (exitCode === 0 && !stopped) return output || undefined;
