@@ -142,7 +142,8 @@ export function createSupervisor(): Supervisor {
       else stream.destroy();
     }
 
-    const [stdout, stderr] = excerpts(out, err, await supervision.masker?.());
+    // A new process must first find the host's credentials, which a silent command need not wait for.
+    const [stdout, stderr] = excerpts(out, err, totalBytes() > 0 ? await supervision.masker?.() : undefined);
     const survivor = supervision.allowsSurvivors ? SURVIVOR : "What it left in the background was ended.";
     return {
       ...status,
