@@ -41,6 +41,8 @@ export interface Plan<Result> extends Proposal {
   readonly fingerprint?: string;
   /** The real paths whose state it relied on. They are watched cheaply, so a stale request is void before the yes. */
   readonly reliesOn?: readonly string[];
+  /** Likewise, but only whether something is there matters: a log that is to be deleted may grow. */
+  readonly reliesOnNames?: readonly string[];
   /** It runs programs or waits, so it gets a process of its own, which outlives its caller and hostlamp. */
   readonly isLasting?: boolean;
   /** A person must say yes, even where the policy would waive that. */

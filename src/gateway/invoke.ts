@@ -208,7 +208,7 @@ function withoutSecrets(config: Config): Config {
 /** For a caller that will ask the person itself. A diff is not masked, so it must be one that may approve. */
 function describePlan({ caller }: Call, plan: Plan<Reply>, config: Config): Outcome {
   requireScope(caller, "approve");
-  const { apply: _, reliesOn: __, ...described } = plan;
+  const { apply: _, reliesOn: __, reliesOnNames: ___, ...described } = plan;
   const requireHuman = config.approval === "human" || plan.requireHuman === true;
   const planned: PlannedChange = { ...described, requireHuman, digest: digestOfShown(presentable(plan)) };
   return { status: "success", text: plan.title, result: {}, planned };

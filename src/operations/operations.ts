@@ -32,6 +32,7 @@ import {
   withBinding,
 } from "./life-cycle.ts";
 import { readSpool } from "./spool.ts";
+import { firstChanged, stampsFor } from "./stamps.ts";
 import { createStore, publicFace, type Stored } from "./store.ts";
 
 export interface OperationsOptions extends Omit<DispatchOptions, "store"> {
@@ -116,23 +117,14 @@ export function createOperations(options: OperationsOptions): Operations {
     }
   }
 
-  /** Differs once the file does. Nothing if that cannot be told, as on a dead mount. */
-  async function stampOf(path: string): Promise<string | undefined> {
-    const place = await boundary.locate(path).catch(() => undefined);
-    const { ino, mode, uid, gid, size, mtimeNs } = place?.stats ?? {};
-    return place && [ino, mode, uid, gid, ...(place.stats?.isDirectory() ? [] : [size, mtimeNs])].join();
-  }
-
   async function whyVoid(operation: Stored): Promise<string | undefined> {
     const { caller, internals } = operation;
     if (!canRunHere(operation) && !store.isAlive(internals.asker))
       return "the program that asked has ended, and no other can run it";
     if (options.isRevoked(caller)) return `${caller} is no longer valid`;
     // On another machine that shares the state folder, the same paths are other files.
-    for (const [path, stamp] of isFromHere(operation) ? internals.stamps : []) {
-      if (((await stampOf(path)) ?? stamp) !== stamp) return `${path} has changed since the request`;
-    }
-    return undefined;
+    const changed = isFromHere(operation) ? await firstChanged(internals.stamps, boundary) : undefined;
+    return changed && `${changed} has changed since the request`;
   }
 
   async function overdue(operation: Stored): Promise<Ending | undefined> {
@@ -237,10 +229,7 @@ export function createOperations(options: OperationsOptions): Operations {
 
   return {
     async request(petition) {
-      const paths = petition.plan.reliesOn ?? [];
-      const stamps = await Promise.all(
-        paths.map(async (path) => [path, (await stampOf(path)) ?? ""] as const),
-      );
+      const stamps = await stampsFor(petition.plan, boundary);
       // Lapsed and void requests must not count against the caller.
       await current();
       const { operation, isNew } = await lifeCycle.file({ ...petition, stamps }, await dispatch.asker());

@@ -8,6 +8,7 @@ import { CALL_LIMITS } from "../core/limits/calls.ts";
 import { type Answer, isOpen, type Operation } from "../core/operation.ts";
 import type { Proposal } from "../core/plan.ts";
 import type { State } from "../state/state.ts";
+import type { Stamps } from "./stamps.ts";
 
 /** What only the life cycle needs to know of an operation. */
 export interface Internals {
@@ -16,7 +17,7 @@ export interface Internals {
   /** Stands for what the person is shown and all that the plan relied on. */
   readonly digest: string;
   /** How each file that the plan relied on looked then. */
-  readonly stamps: readonly (readonly [path: string, stamp: string])[];
+  readonly stamps: Stamps;
   /** The process that was asked, by the name of the file that it holds, and its machine. */
   readonly asker: string;
   readonly machine: string;

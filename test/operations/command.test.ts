@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { testUser } from "../support/cli.ts";
@@ -73,6 +73,24 @@ test("a request whose file has changed is void before the yes, and stays so when
     stdout: expect.stringContaining("void"),
   });
   expect(read("a")).toBe("one\n");
+});
+
+test("a set is void once what it would delete is gone or its new name is taken, but not when a log grows", async () => {
+  const { ask, cwd, detail } = script({ files: { log: "one\n", old: "", a: "" } });
+  const ids: string[] = [];
+  for (const step of [
+    { action: "delete", path: "log" },
+    { action: "delete", path: "old" },
+    { action: "move", path: "a", to: "b" },
+  ])
+    ids.push(await ask("apply_changes", { title: "Tidy", steps: [step] }));
+  for (const name of ["log", "b"]) writeFileSync(join(cwd, name), "one\ntwo\n");
+  rmSync(join(cwd, "old"));
+  expect((await Promise.all(ids.map(detail))).map(({ state }) => state)).toEqual([
+    "requested",
+    "void",
+    "void",
+  ]);
 });
 
 test("a failed command and a finished edit tell what happened", async () => {

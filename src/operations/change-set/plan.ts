@@ -161,6 +161,7 @@ export async function planOf<Result>(planner: Planner<Result>, context: SetConte
     confirmSeconds,
     fingerprint: fingerprintOf(planned) + (confinement ?? ""),
     reliesOn: drafts.flatMap(({ reliesOn }) => reliesOn ?? []),
+    reliesOnNames: drafts.flatMap(({ path, vacates }) => [path ?? [], vacates ?? []].flat()),
     isLasting: isLasting(planned),
     async apply(run) {
       const now = { ...context, signal: run.signal };
