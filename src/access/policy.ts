@@ -22,7 +22,7 @@ export const TOKENLESS_CALLER: Caller = {
   tools: ["get_system_load", "get_memory_usage", "get_disk_space", "read_uptime"],
 };
 
-interface Guarded {
+interface ToolAccess {
   readonly name: string;
   readonly access: "read" | "change";
 }
@@ -30,7 +30,7 @@ interface Guarded {
 /** Why this server offers the tool to nobody, if so. */
 export function serverRefusal(
   policy: Pick<Settings, "readOnly" | "tools">,
-  tool: Guarded,
+  tool: ToolAccess,
 ): string | undefined {
   if (policy.readOnly && tool.access === "change")
     return `${tool.name} is turned off: this server is read-only.`;
@@ -40,7 +40,7 @@ export function serverRefusal(
 }
 
 /** Why this caller may not use the tool, if so. */
-export function callerRefusal(caller: Caller, tool: Guarded): string | undefined {
+export function callerRefusal(caller: Caller, tool: ToolAccess): string | undefined {
   if (!caller.scopes.includes(tool.access))
     return `${tool.name} needs the scope "${tool.access}", which ${caller.name} lacks.`;
   if (caller.tools && !caller.tools.includes(tool.name))

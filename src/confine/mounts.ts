@@ -24,7 +24,7 @@ export interface MountTable {
   exposuresOf(realPath: string): string[];
 }
 
-/** Whatever serves `/` also serves hostlamp's own code, so there is no use in keeping out of it. */
+/** Whatever serves `/` also serves hostlamp's own code, so it never counts as remote. */
 const mayStall = ({ type, mountPoint }: Mount): boolean => mountPoint !== "/" && isRemote(type);
 
 export function mountTable({ visible }: MountInfo): MountTable {

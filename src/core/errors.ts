@@ -43,6 +43,15 @@ export function outdatedPlan(cause: string): UserError {
   return new UserError("outdated", `${cause} Nothing was done. Repeat the call to ask again.`);
 }
 
+/** For what may fail for any reason without harm. */
+export function unlessFailing<T>(action: () => T): T | undefined {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
+}
+
 /** The `ENOENT`-style code of a failed system call. */
 export function errnoOf(error: unknown): string | undefined {
   const code = (error as { code?: unknown } | null)?.code;

@@ -2,6 +2,7 @@
 import { readdirSync, writeFileSync } from "node:fs";
 import { constants, getPriority, setPriority } from "node:os";
 import { sum } from "../core/collections.ts";
+import { unlessFailing } from "../core/errors.ts";
 import { COMMAND_LIMITS } from "../core/limits/commands.ts";
 import { statFields } from "./child.ts";
 
@@ -20,20 +21,12 @@ export interface Priority {
   raise(members: readonly number[]): void;
 }
 
-/** The process may have ended, and only root may raise one. */
-function attempt<T>(action: () => T): T | undefined {
-  try {
-    return action();
-  } catch {
-    return undefined;
-  }
-}
-
 const threadsOf = (pid: number): number[] =>
-  attempt(() => readdirSync(`/proc/${pid}/task`).map(Number)) ?? [];
+  unlessFailing(() => readdirSync(`/proc/${pid}/task`).map(Number)) ?? [];
 
+/** Only root may raise a thread. For others, the session has to do. */
 function renice(threads: readonly number[], nice: number): void {
-  for (const thread of threads) attempt(() => setPriority(thread, nice));
+  for (const thread of threads) unlessFailing(() => setPriority(thread, nice));
 }
 
 /** Where the scheduler groups processes by session, their own niceness counts only within it: sched(7). */
@@ -42,7 +35,7 @@ function reniceSession(members: readonly number[], nice: number): boolean {
     writeFileSync(`/proc/${pid}/autogroup`, String(nice));
     return true;
   };
-  return members.slice(0, 2).some((pid) => attempt(() => write(pid)));
+  return members.slice(0, 2).some((pid) => unlessFailing(() => write(pid)));
 }
 
 const usedMsOf = (pid: number): number => sum(statFields(pid).slice(...TIME_FIELDS), Number) * TICK_MS;
@@ -59,7 +52,7 @@ export function createPriority(): Priority {
 
   function adjust(members: readonly number[]): void {
     // The launcher lowers its own niceness last, just before it becomes the command.
-    if (!start && attempt(() => getPriority(members[0])) !== PRIORITY_LOW) return;
+    if (!start && unlessFailing(() => getPriority(members[0])) !== PRIORITY_LOW) return;
     usedMs = Math.max(usedMs, sum(members, usedMsOf));
     start ??= { atMs: performance.now(), usedMs };
     const ageMs = performance.now() - start.atMs;

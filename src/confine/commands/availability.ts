@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { release } from "node:os";
 import type { Config } from "../../config/config.ts";
-import { unlessMissing } from "../../core/errors.ts";
+import { unlessFailing, unlessMissing } from "../../core/errors.ts";
 import type { State } from "../../state/state.ts";
 import { landlockAbi } from "../kernel/landlock.ts";
 import { type Libc, tryLibc } from "../kernel/libc.ts";
@@ -80,18 +80,11 @@ function circumstances(): string | undefined {
 /** Quick enough for start-up: a yes is remembered until the next boot. Each command still tests its own sandbox. */
 export function sandboxProblem(config: Config, state: State): string | undefined {
   const here = config.landlockAbi === 0 ? undefined : circumstances();
-  const ignoringFailure = <T>(action: () => T): T | undefined => {
-    try {
-      return action();
-    } catch {
-      return undefined;
-    }
-  };
-  if (here && ignoringFailure(() => state.read<{ worksIn: string }>(RECORD))?.worksIn === here)
+  if (here && unlessFailing(() => state.read<{ worksIn: string }>(RECORD))?.worksIn === here)
     return undefined;
   const obstacle = sandboxObstacle(config, tryLibc());
   if (obstacle) return [`${obstacle.detail}.`, obstacle.fix].filter(Boolean).join(" ");
   // Once the reply that waits for this has left, since a durable write takes longer than the check.
-  setImmediate(() => ignoringFailure(() => state.write(RECORD, { worksIn: here }, { mayUseReserve: false })));
+  setImmediate(() => unlessFailing(() => state.write(RECORD, { worksIn: here }, { mayUseReserve: false })));
   return undefined;
 }

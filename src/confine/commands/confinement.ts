@@ -50,7 +50,7 @@ function guardedPaths({ config, state }: ConfinementOptions, files: Fence): Guar
     // Only a folder that exists can be sealed.
     mkdirSync(config.configDir, { recursive: true, mode: 0o700 });
   } catch {
-    // Then no command can make it either.
+    // If this account cannot make it, neither can its commands.
   }
   const [stateDir = state.dir] = realPaths([state.dir]);
   return { files, stateDir, sealed: realPaths([...ownPaths(config), ...ownNode()]) };

@@ -15,7 +15,7 @@ import {
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { sum } from "../../core/collections.ts";
-import { errnoOf } from "../../core/errors.ts";
+import { errnoOf, unlessFailing } from "../../core/errors.ts";
 import { COMMAND_LIMITS } from "../../core/limits/commands.ts";
 import type { Environment } from "../../core/programs.ts";
 import { BLOCK_BYTES, MIB } from "../../core/units.ts";
@@ -52,21 +52,15 @@ export function makeScratch(env: Environment): string | undefined {
 /** The space of each file that these processes have deleted from the folder but hold open, as `tac` and `sort` do. */
 function unlinkedFiles(top: string, pids: readonly number[]): number[] {
   const sizes = new Map<bigint, number>();
-  const unlessGone = (look: () => void): void => {
-    try {
-      look();
-    } catch {
-      // The process or its descriptor has gone since it was listed.
-    }
-  };
   const note = (link: string): void => {
     if (!readlinkSync(link).startsWith(`${top}/`)) return;
     const { ino, nlink, blocks } = statSync(link, { bigint: true });
     if (nlink === 0n) sizes.set(ino, Number(blocks) * BLOCK_BYTES);
   };
+  // A process or its descriptor may have gone since it was listed.
   for (const pid of pids) {
-    unlessGone(() => {
-      for (const fd of readdirSync(`/proc/${pid}/fd`)) unlessGone(() => note(`/proc/${pid}/fd/${fd}`));
+    unlessFailing(() => {
+      for (const fd of readdirSync(`/proc/${pid}/fd`)) unlessFailing(() => note(`/proc/${pid}/fd/${fd}`));
     });
   }
   return [...sizes.values()];

@@ -140,7 +140,7 @@ export function createTrail(path: string, state: State, mounts: Mounts): Trail {
     // A file whose inode number now belongs to another is certainly gone.
     lost = lost.filter(({ identity }) => !held.has(keyOf(identity)));
     save();
-    // The earlier stamp, so that a change made during the survey brings on another.
+    // The stamp from before the survey, so that a change made meanwhile causes another survey.
     surveyed = { atMs, stamp: before };
   }
 
