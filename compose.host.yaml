@@ -13,7 +13,7 @@ services:
     environment:
       HOSTLAMP_HOST: 127.0.0.1
       HOSTLAMP_PORT: ${MCP_SERVER_PORT:-9000}
-      # Withdraws run_readonly_command: it never asks, and its sandbox knows only the usual secrets under /host.
+      # Withdraws run_readonly_command: it never asks, and under /host not every secret is sought.
       HOSTLAMP_LANDLOCK_ABI: "0"
     volumes:
       - /:/host:ro
