@@ -59,3 +59,14 @@ export function statusOf(findings: readonly Finding[]): Overview["status"] {
     findings.find(({ severity }) => severity === "critical")?.severity ?? findings[0]?.severity ?? "healthy"
   );
 }
+
+/** One host's overview, or why there is none. */
+export type HostCheck = { host: string; overview?: Overview; error?: string };
+
+/** From 0 to 1, to put hosts worst first: by status, then by their critical findings, then by all. */
+export function concernOf({ status, findings, totalFindings }: Overview): number {
+  if (status === "healthy") return 0;
+  const critical = findings.filter(({ severity }) => severity === "critical").length;
+  const weight = critical + totalFindings / (totalFindings + 1);
+  return (status === "critical" ? 0.9 : 0.6) + (0.1 * weight) / (weight + 1);
+}

@@ -1,5 +1,10 @@
 import { hostname } from "node:os";
-import { type CallToolResult, Client, ResourceNotFoundError } from "@modelcontextprotocol/client";
+import {
+  type CallToolResult,
+  Client,
+  ProtocolError,
+  ResourceNotFoundError,
+} from "@modelcontextprotocol/client";
 import type { Config } from "../config/config.ts";
 import { messageOf, UserError } from "../core/errors.ts";
 import { FLEET_LIMITS } from "../core/limits/fleet.ts";
@@ -111,7 +116,9 @@ export function connect(host: RemoteHost, config: Config, sshPath: string, onClo
         return content && "text" in content ? content.text : undefined;
       } catch (cause) {
         if (cause instanceof ResourceNotFoundError) return undefined;
-        throw new UserError("unavailable", `On ${host.name}: ${messageOf(cause)}`, { cause });
+        // A host that refuses has answered, and must not pass for one that is down.
+        const code = cause instanceof ProtocolError ? "forbidden" : "unavailable";
+        throw new UserError(code, `On ${host.name}: ${messageOf(cause)}`, { cause });
       }
     },
     close: () => client.close(),

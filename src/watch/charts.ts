@@ -16,7 +16,7 @@ import { operationsFor } from "../operations/caller-view.ts";
 import { findingMarks } from "./alerts/report.ts";
 
 /** As in the address's query. */
-export type ChartQuery = Partial<Record<"since" | "until" | "points" | "host", string>>;
+export type ChartQuery = Partial<Record<"since" | "until" | "points" | "host" | "marks", string>>;
 
 function stepsAsked({ points = String(HISTORY_LIMITS.chartPoints) }: ChartQuery): number {
   const { chartPointsAtMost } = HISTORY_LIMITS;
@@ -58,10 +58,14 @@ export async function localChart(
     signal,
     progress: () => undefined,
   };
-  const marks = Promise.all([
-    readUnitLog(sources, sinceMs, untilMs).then((log) => log.marks),
-    readChangeMarks(sources, sinceMs, untilMs),
-  ]);
+  // These cost a run of journalctl, which a caller that asks every few seconds does without.
+  const marks =
+    query.marks === "false"
+      ? []
+      : Promise.all([
+          readUnitLog(sources, sinceMs, untilMs).then((log) => log.marks),
+          readChangeMarks(sources, sinceMs, untilMs),
+        ]);
   const points = readHistory(host, sinceMs, untilMs, HISTORY_LIMITS.chartReadBytes);
   const recording = isRecording(host);
   const chart = {
@@ -84,7 +88,7 @@ async function remoteChart(
   signal: AbortSignal,
 ): Promise<Chart> {
   const { since = "", until = "" } = query;
-  const uri = `${CHART_URI}?${new URLSearchParams({ since, until, points: String(stepsAsked(query)) })}`;
+  const uri = `${CHART_URI}?${new URLSearchParams({ since, until, points: String(stepsAsked(query)), marks: query.marks ?? "" })}`;
   const unsupported = emptyChart(query, `${host} runs a hostlamp that keeps no history. Upgrade it there.`);
   const text = await (await fleet.reach(host)).read(uri, HISTORY_LIMITS.remoteChartMs, signal);
   if (text === undefined) return unsupported;

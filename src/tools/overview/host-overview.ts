@@ -6,7 +6,7 @@ import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { fitting, lines, oneLine } from "../../core/text.ts";
 import { count } from "../../core/units.ts";
 import { setMutedApart } from "../../diagnosis/mutes.ts";
-import type { Finding, Overview } from "../../diagnosis/report.ts";
+import { concernOf, type Finding, type Overview } from "../../diagnosis/report.ts";
 import { defineTool } from "../tool.ts";
 
 const text = z.string().optional();
@@ -163,6 +163,6 @@ export const hostOverview = defineTool({
     return setMutedApart(overview, mutes.list());
   },
   amendRemote: (overview, host, { mutes }) => setMutedApart(overview, mutes.list(), host),
-  concern: ({ status }) => ({ healthy: 0, warning: 0.6, critical: 1 })[status],
+  concern: concernOf,
   render: (overview) => renderOverview(overview),
 });
