@@ -61,7 +61,7 @@ describe.skipIf(lacksProgram("git", "setfattr", "getfattr"))("installed outside 
       const licences = readFileSync(join(realpathSync(command), "../../THIRD-PARTY-LICENCES"), "utf8");
       const names = [...licences.matchAll(/^=+\n(\S+) /gm)].map(([, name]) => name);
       expect(names).toEqual(
-        expect.arrayContaining(["@modelcontextprotocol/server", "hono", "zod", "react-dom", "uplot"]),
+        expect.arrayContaining(["@modelcontextprotocol/server", "hono", "zod", "react-dom"]),
       );
       expect(names.filter((name) => ["vitest", "typescript", "koffi"].includes(name))).toEqual([]);
       expect(licences).toContain("Permission is hereby granted");

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { createPrograms } from "../../src/core/programs.ts";
 import { type TestUser, testUser } from "../support/cli.ts";
 import { type Script, type ScriptedModel, startModelServer } from "../support/model-server.ts";
+import { asPid, isAlive } from "../support/processes.ts";
 import type { Tree } from "../support/scratch.ts";
 
 /** Without these, Chromium calls home at every start. */
@@ -22,11 +23,16 @@ function launchChromium() {
   });
 }
 
+export const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true };
+
+export const SLOWLY = { timeout: 30_000 };
+
 interface AppOptions {
   files?: Tree;
   replies?: Script[];
   models?: Record<string, ScriptedModel>;
   flags?: string[];
+  env?: Record<string, string>;
   context?: BrowserContextOptions;
 }
 
@@ -65,10 +71,13 @@ export function useChromium() {
   }
 
   /** The built `hostlamp serve` on a scripted model, and a browser that is signed in to it. */
-  async function openApp(view: string, { files, replies, models, flags = [], context }: AppOptions = {}) {
+  async function openApp(
+    view: string,
+    { files, replies, models, flags = [], env, context }: AppOptions = {},
+  ) {
     const model = await startModelServer(replies, { models });
     onTestFinished(model.close);
-    const user = testUser({ files, env: { OLLAMA_API_BASE: model.url } });
+    const user = testUser({ files, env: { OLLAMA_API_BASE: model.url, ...env } });
     const server = await user.serve(...flags);
     const page = await newPage(server.url, context);
     await page.goto(await signInLink(user));
@@ -95,4 +104,38 @@ export function button(page: Page, name: string) {
 /** Waits until the text is on the page. */
 export function sees(page: Page, text: string | RegExp) {
   return page.getByText(text).filter({ visible: true }).first().waitFor();
+}
+
+export function region(page: Page, name: string) {
+  return page.getByRole("region", { name, exact: true });
+}
+
+/** What does not fit the page's width: the page itself, or text that leaves its own box or its card. */
+export function overflows(page: Page) {
+  return page.evaluate(() => {
+    const { scrollWidth, clientWidth } = document.documentElement;
+    const spills = [...document.querySelectorAll("h1, h2, h3, p, dd, dt, .button, .badge, .views a")].filter(
+      (element) => {
+        const { right, width } = element.getBoundingClientRect();
+        const edge = element.closest(".card")?.getBoundingClientRect().right ?? clientWidth;
+        const isCutOnPurpose = getComputedStyle(element).overflowX !== "visible";
+        return (
+          width > 1 &&
+          (right > edge + 1 || (!isCutOnPurpose && element.scrollWidth > element.clientWidth + 1))
+        );
+      },
+    );
+    return [
+      ...(scrollWidth > clientWidth ? ["the page"] : []),
+      ...spills.map(({ textContent }) => textContent),
+    ];
+  });
+}
+
+/** Freezes a process that the test started, until the result is called or the test ends. */
+export function freeze(pid: number) {
+  process.kill(asPid(pid), "SIGSTOP");
+  const thaw = () => void (isAlive(pid) && process.kill(pid, "SIGCONT"));
+  onTestFinished(thaw);
+  return thaw;
 }

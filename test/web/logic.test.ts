@@ -4,6 +4,7 @@ import type { AuditEntry } from "../../src/core/audit-entry.ts";
 import { auditFilterOf, paramsOf, queryIn } from "../../web/activity/query.ts";
 import { rowsOf } from "../../web/activity/record.ts";
 import { samplesOf, withReading } from "../../web/health/samples.ts";
+import { RANGES, spanIn, ticksOf } from "../../web/history/ranges.ts";
 import { formatArguments, formatBytes, visible } from "../../web/lib/format.ts";
 import { diffRuns } from "../../web/operations/diff.ts";
 import { readOn } from "../../web/operations/output.ts";
@@ -23,6 +24,32 @@ describe("a diff", () => {
   it("does not let a changed line pass for a header", () => {
     const runs = diffRuns("--- a\n+++ a\n@@ -1 +1 @@\n--- comment\n+++ more\n");
     expect(runs.map(({ kind }) => kind)).toEqual(["header", "hunk", "removed", "added"]);
+  });
+});
+
+describe("the time axis", () => {
+  it("has a few ticks, in order and inside the range, wherever that ends", () => {
+    const spans = [
+      fc.constantFrom(...Object.values(RANGES)),
+      fc.integer({ min: 1.7e12, max: 1.9e12 }),
+      fc.integer({ min: 3, max: 14 }),
+    ] as const;
+    const holds = fc.property(...spans, (lengthMs, untilMs, most) => {
+      const times = ticksOf(untilMs - lengthMs, untilMs, most).map(({ timeMs }) => timeMs);
+      expect(times.length).toBeGreaterThan(0);
+      expect(times.length).toBeLessThanOrEqual(most + 1);
+      const bounded = [untilMs - lengthMs, ...times, untilMs];
+      expect([...new Set(bounded)].sort((a, b) => a - b)).toEqual(bounded);
+    });
+    fc.assert(holds, { seed: 1 });
+  });
+
+  it("reads a typed address, and leaves out what makes no sense", () => {
+    expect(spanIn({ range: " 7D", until: "2027-01-04T10:00Z" })).toEqual({
+      range: "7d",
+      untilMs: Date.UTC(2027, 0, 4, 10),
+    });
+    expect(spanIn({ range: "toString", until: "soon" })).toEqual({ range: "1h" });
   });
 });
 

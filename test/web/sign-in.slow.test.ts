@@ -5,7 +5,7 @@ import type { AddressInfo } from "node:net";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { testUser } from "../support/cli.ts";
 import { lacksProgram } from "../support/needs.ts";
-import { button, goTo, sees, signInLink, useChromium } from "./browser.ts";
+import { button, goTo, SLOWLY, sees, signInLink, useChromium } from "./browser.ts";
 
 describe.skipIf(lacksProgram("chromium"))("signing in", () => {
   const { newPage, openApp } = useChromium();
@@ -35,6 +35,52 @@ describe.skipIf(lacksProgram("chromium"))("signing in", () => {
     await sees(first, "Top processes");
     await second.goto(link);
     await sees(second, "This sign-in link has been used, or it has lapsed.");
+  });
+
+  it("shows the app, or that the link is used, when a link is opened twice in one tab", async () => {
+    const user = testUser();
+    const page = await newPage((await user.serve()).url);
+    const link = await signInLink(user);
+    await page.goto(link);
+    await sees(page, "Top processes");
+    await page.goto(link);
+    await page.waitForURL(/#\/$/);
+    await button(page, "Sign out").click();
+    await page.goto(link);
+    await sees(page, "This sign-in link has been used, or it has lapsed.");
+  });
+
+  it("leaves no session alive after a second link and a sign-out", async () => {
+    const { page, user, server } = await openApp("Approvals");
+    const session = () => page.evaluate(() => localStorage.getItem("hostlamp:/:session"));
+    const statusOf = async (token: string | null) =>
+      (await fetch(`${server.url}/ui/chats`, { headers: { Authorization: `Bearer ${token}` } })).status;
+    const first = await session();
+    expect(await statusOf(first)).toBe(200);
+
+    const otherTab = await page.context().newPage();
+    await otherTab.goto(await signInLink(user));
+    await expect.poll(session, SLOWLY).not.toBe(first);
+    const second = await session();
+    await button(page, "Sign out").click();
+    await expect.poll(() => Promise.all([first, second].map(statusOf)), SLOWLY).toEqual([401, 401]);
+  });
+
+  it("goes where a link led once the person has signed in, in that tab or another", async () => {
+    const user = testUser();
+    const { url } = await user.serve();
+    const page = await newPage(url);
+    await page.goto(`${url}/#/activity?kind=failed`);
+    await sees(page, "Sign in to hostlamp");
+    const otherTab = await page.context().newPage();
+    await otherTab.goto(await signInLink(user));
+    for (const tab of [page, otherTab]) {
+      await tab.getByRole("heading", { level: 1, name: "Activity" }).waitFor();
+      expect(tab.url()).toBe(`${url}/#/activity?kind=failed`);
+    }
+
+    await otherTab.goto(await signInLink(user));
+    await sees(otherTab, "Top processes");
   });
 
   it("stays signed in through a reload and a restart, until the person signs out of every tab at once", async () => {

@@ -37,9 +37,9 @@ describe.skipIf(lacksProgram("chromium"))("the views", () => {
     const { page, model } = await openApp("Health");
     await model.close();
     await page.getByRole("heading", { level: 1, name: hostname() }).waitFor();
-    await sees(page, /^(Healthy|Needs attention|Critical)$/);
+    await sees(page, /^(No problems found|Needs attention|Critical)$/);
     await page.getByRole("region", { name: "Filesystems" }).getByText("/", { exact: true }).waitFor();
-    await page.getByRole("region", { name: "Top processes" }).getByRole("cell").first().waitFor();
+    await page.getByRole("region", { name: "Top processes" }).getByRole("listitem").first().waitFor();
     await page
       .getByRole("region", { name: "Failed units" })
       .getByText(/\d+ running/)
@@ -48,7 +48,7 @@ describe.skipIf(lacksProgram("chromium"))("the views", () => {
       .poll(() => page.locator(".chart dd").allInnerTexts(), SLOWLY)
       .toEqual(Array(6).fill(expect.stringMatching(/^\d/)));
     await page
-      .locator(".plot")
+      .locator(".chart-plot")
       .first()
       .hover({ position: { x: 150, y: 30 } });
     await page
@@ -69,7 +69,15 @@ describe.skipIf(lacksProgram("chromium"))("the views", () => {
     const findings = [
       { severity: "critical", check: "disk space", title: "/var is full", evidence: [], next },
     ];
-    const result = { status: "critical", summary: "", findings, totalFindings: 1, unchecked: [] };
+    const result = {
+      status: "critical",
+      summary: "",
+      findings,
+      totalFindings: 1,
+      notes: [],
+      checked: [],
+      unchecked: [],
+    };
     await page.route("**/host_overview", (route) => route.fulfill({ json: { status: "success", result } }));
     await goTo(page, "Health");
 

@@ -1,6 +1,7 @@
 import "./chat.css";
 import { FolderOpen, HardDrive, MessageCircleOff, ScrollText, Stethoscope } from "lucide-react";
 import { type ReactNode, useState } from "react";
+import { AlertStatus } from "../alerts/alert-status.tsx";
 import { isNotFound } from "../lib/http.ts";
 import { LitLamp } from "../shell/lamp.tsx";
 import { useWorkspace } from "../shell/workspace.ts";
@@ -87,6 +88,7 @@ export function ChatView({ id }: { id?: string }): ReactNode {
             onRetry={turn === last && turn.status !== "done" ? () => send(turn.question) : undefined}
           />
         ))}
+        {id && turns && <AlertStatus by="chat" id={id} />}
         <ModelSetup lastTurn={last} />
         {error && <Problem message={error.message} />}
       </div>

@@ -1,7 +1,8 @@
-import { type ReactNode, useState } from "react";
-import { formatBytes, formatClock, formatPercent, formatSpan } from "../lib/format.ts";
-import type { Resource } from "../lib/use-resource.ts";
-import { Plot } from "./plot.tsx";
+import "./charts.css";
+import { type PointerEvent, type ReactNode, useState } from "react";
+import { topOfRate } from "../history/lanes.ts";
+import { formatBytes, formatClock, formatPercent, formatRate, percentOf } from "../lib/format.ts";
+import { Plot } from "../ui/plot.tsx";
 import { HISTORY_SECONDS, type Sample } from "./samples.ts";
 
 interface ChartProps {
@@ -11,44 +12,54 @@ interface ChartProps {
   readonly lines: Readonly<Record<string, keyof Sample>>;
   /** The top of the scale. Without one it follows the data. */
   readonly limit?: number;
+  readonly isOld: boolean;
   format(value: number): string;
 }
 
-/** So that an idle disk's few bytes do not look like a storm. */
-const LEAST_TOP_BYTES = 64 * 1024;
 /** The charts start short, so that they are not mostly empty for minutes. */
 const LEAST_SPAN_SECONDS = 5;
 
-const formatRate = (bytes: number): string => `${formatBytes(bytes)}/s`;
-
-function Chart({ title, samples, lines, limit, format }: ChartProps): ReactNode {
-  const [pointed, setPointed] = useState<number>();
-  const times = samples.map(({ seconds }) => seconds);
-  const values = Object.values(lines).map((figure) => samples.map((sample) => sample[figure]));
-  const peak = Math.max(LEAST_TOP_BYTES, ...values.flat().map(Number));
-  const top = limit ?? 2 ** Math.ceil(Math.log2(peak));
+function Chart({ title, samples, lines, limit, format, isOld }: ChartProps): ReactNode {
+  const [pointedShare, setPointedShare] = useState<number>();
+  const lastSeconds = samples.at(-1)?.seconds ?? 0;
   const spanSeconds = Math.min(
     HISTORY_SECONDS,
-    Math.max(LEAST_SPAN_SECONDS, (times.at(-1) ?? 0) - (times[0] ?? 0)),
+    Math.max(LEAST_SPAN_SECONDS, lastSeconds - (samples[0]?.seconds ?? 0)),
   );
-  const shown = samples.at(pointed ?? -1);
+  const shareOf = ({ seconds }: Sample): number => 1 - (lastSeconds - seconds) / spanSeconds;
+  const traces = Object.values(lines).map((figure) => ({
+    trace: samples.map((sample) => ({ x: shareOf(sample), value: sample[figure] })),
+  }));
+  const top =
+    limit ?? topOfRate(Math.max(...traces.flatMap(({ trace }) => trace.map(({ value }) => value ?? 0))));
+  const pointed =
+    pointedShare === undefined ? undefined : samples.find((sample) => shareOf(sample) >= pointedShare);
+  const shown = pointed ?? samples.at(-1);
+
+  function follow({ currentTarget, clientX }: PointerEvent): void {
+    const { left, width } = currentTarget.getBoundingClientRect();
+    setPointedShare((clientX - left) / width);
+  }
+
   return (
     <figure className="card chart">
       <figcaption>
         <h2>{title}</h2>
         <span className="faint">
-          {pointed !== undefined && shown
-            ? formatClock(shown.seconds * 1000)
-            : `last ${formatSpan(spanSeconds)}`}
+          {(pointed || isOld) && shown
+            ? `at ${formatClock(shown.seconds * 1000)}`
+            : `last ${spanSeconds < 60 ? `${Math.floor(spanSeconds)} s` : `${Math.round(spanSeconds / 60)} min`}`}
         </span>
       </figcaption>
       <dl>
-        {Object.entries(lines).map(([label, figure]) => {
+        {Object.entries(lines).map(([label, figure], place) => {
           const value = shown?.[figure] ?? undefined;
           const [, amount, unit] = /^([\d.]+)(.*)/.exec(value === undefined ? "" : format(value)) ?? [];
           return (
             <div key={figure}>
-              <dt>{label}</dt>
+              <dt className="key" data-series={place + 1}>
+                {label}
+              </dt>
               <dd>
                 {amount ?? "–"}
                 <small>{unit}</small>
@@ -58,42 +69,40 @@ function Chart({ title, samples, lines, limit, format }: ChartProps): ReactNode 
         })}
       </dl>
       <span className="chart-top faint">{limit === undefined && samples.length > 0 && format(top)}</span>
-      <Plot data={[times, ...values]} spanSeconds={spanSeconds} top={top} onPoint={setPointed} />
+      <div
+        className="chart-plot"
+        onPointerDown={follow}
+        onPointerMove={follow}
+        onPointerLeave={() => setPointedShare(undefined)}
+      >
+        <Plot lines={traces} top={top} step={1 / HISTORY_SECONDS} />
+        {pointed && <span className="plot-cursor" style={{ left: percentOf(shareOf(pointed)) }} />}
+      </div>
     </figure>
   );
 }
 
-export function Charts({
-  resource: { data: samples = [], error },
-}: {
-  resource: Resource<Sample[]>;
-}): ReactNode {
-  const memoryBytes = samples.at(-1)?.memoryTotalBytes;
+export function Charts(shared: Pick<ChartProps, "samples" | "isOld">): ReactNode {
+  const memoryBytes = shared.samples.at(-1)?.memoryTotalBytes;
   return (
-    <div className="charts" data-stale={error !== undefined} title={error?.message}>
-      <Chart
-        title="CPU"
-        samples={samples}
-        lines={{ busy: "cpuPercent" }}
-        limit={100}
-        format={formatPercent}
-      />
+    <div className="charts" data-old={shared.isOld}>
+      <Chart title="CPU" {...shared} lines={{ busy: "cpuPercent" }} limit={100} format={formatPercent} />
       <Chart
         title="Memory"
-        samples={samples}
+        {...shared}
         lines={{ [memoryBytes ? `used of ${formatBytes(memoryBytes)}` : "used"]: "memoryUsedBytes" }}
         limit={memoryBytes}
         format={formatBytes}
       />
       <Chart
         title="Disk"
-        samples={samples}
+        {...shared}
         lines={{ read: "diskRead", written: "diskWritten" }}
         format={formatRate}
       />
       <Chart
         title="Network"
-        samples={samples}
+        {...shared}
         lines={{ in: "networkReceived", out: "networkSent" }}
         format={formatRate}
       />

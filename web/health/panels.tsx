@@ -1,9 +1,9 @@
-import { CircleCheck } from "lucide-react";
+import { ChevronRight, CircleCheck, Cpu } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { ServiceStatus } from "../../src/diagnosis/services/report.ts";
 import type { DiskSpace, ReportedFilesystem } from "../../src/tools/host/get-disk-space.ts";
 import type { ProcessesReport } from "../../src/tools/host/list-processes.ts";
-import { counted, formatBytes, formatPercent, visible } from "../lib/format.ts";
+import { counted, formatBytes, formatClock, formatPercent, visible } from "../lib/format.ts";
 import { Badge, Meter, type Tone } from "../ui/elements.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { AskButton } from "./ask-button.tsx";
@@ -51,7 +51,9 @@ function FilesystemRow({ filesystem }: { filesystem: ReportedFilesystem }): Reac
     <li className="filesystem">
       <p>
         <b>{visible(mountPoint)}</b>
-        <span className="faint">{visible(type)}</span>
+        <span className="faint">
+          {visible([type, state === "ok" ? figures : reason].filter(Boolean).join(" · "))}
+        </span>
         {isReadOnly && <Badge>Read-only</Badge>}
         {state === "unresponsive" && <Badge tone="bad">Unresponsive</Badge>}
         {inodes && inodeTone !== "plain" && (
@@ -61,7 +63,6 @@ function FilesystemRow({ filesystem }: { filesystem: ReportedFilesystem }): Reac
       <b>{state === "ok" && formatPercent(usedPercent)}</b>
       {/* A read-only image is always full. */}
       <Meter percent={usedPercent} tone={isReadOnly ? "plain" : toneOf(usedPercent)} />
-      <span className="faint">{state === "ok" ? figures : reason}</span>
     </li>
   );
 }
@@ -90,37 +91,66 @@ export function Filesystems({ space: { filesystems, total } }: { space: DiskSpac
   );
 }
 
-export function Processes({ list: { processes, sort, total } }: { list: ProcessesReport }): ReactNode {
+type Process = ProcessesReport["processes"][number];
+
+const cpuOf = ({ cpuPercent = 0, childCpuPercent = 0 }: Process): number => cpuPercent + childCpuPercent;
+
+/** Of one CPU. */
+const BUSY_PERCENT = 20;
+
+/** Names what keeps the CPU busy. That is no fault yet, but the chart above raises the question. */
+export function Busiest({ list: { processes } }: { list: ProcessesReport }): ReactNode {
+  const busy = processes.filter((process) => cpuOf(process) >= BUSY_PERCENT).slice(0, 3);
+  if (busy.length === 0) return null;
+  const uses = busy.map((process) => `${nameOf(process)} uses ${formatPercent(cpuOf(process))} of a CPU`);
+  return (
+    <p className="aside">
+      <Cpu /> <span>Busy now: {visible(uses.join("; "))}.</span>
+    </p>
+  );
+}
+
+function nameOf({ name, pid, container, unit }: Process): string {
+  return `${name} (${[`PID ${pid}`, container ?? unit].filter(Boolean).join(", ")})`;
+}
+
+function ProcessRow({ process, showsCpu }: { process: Process; showsCpu: boolean }): ReactNode {
+  const { pid, name, user, command, residentBytes, container, unit } = process;
+  return (
+    <li>
+      <details className="process">
+        <summary>
+          <span className="process-name">
+            <ChevronRight className="chevron" /> <b>{visible(name)}</b>{" "}
+            <span className="faint clipped">{visible(container ?? unit ?? user)}</span>
+          </span>
+          {showsCpu && <span>{formatPercent(cpuOf(process))}</span>}
+          <span>{formatBytes(residentBytes)}</span>
+        </summary>
+        <code>{visible(command)}</code>
+        <p className="faint">{visible([`PID ${pid}`, user, container, unit].filter(Boolean).join(" · "))}</p>
+      </details>
+    </li>
+  );
+}
+
+export function Processes({
+  list: { processes, sort, total },
+  readAt,
+}: {
+  list: ProcessesReport;
+  readAt?: number;
+}): ReactNode {
   return (
     <>
-      <table className="processes">
-        <thead>
-          <tr>
-            <th>Process</th>
-            <th className="wide-only">User</th>
-            <th className="wide-only">PID</th>
-            {sort === "cpu" && <th title="With its brief children. 100% is one CPU.">CPU</th>}
-            <th>Memory</th>
-          </tr>
-        </thead>
-        <tbody>
-          {processes.map(
-            ({ pid, name, user, command, cpuPercent = 0, childCpuPercent = 0, residentBytes }) => (
-              <tr key={pid}>
-                <td className="clipped" title={visible(command)}>
-                  <b>{visible(name)}</b>
-                </td>
-                <td className="faint clipped wide-only">{visible(user)}</td>
-                <td className="faint wide-only">{pid}</td>
-                {sort === "cpu" && <td>{formatPercent(cpuPercent + childCpuPercent)}</td>}
-                <td>{formatBytes(residentBytes)}</td>
-              </tr>
-            ),
-          )}
-        </tbody>
-      </table>
+      <ul className="processes">
+        {processes.map((process) => (
+          <ProcessRow key={process.pid} process={process} showsCpu={sort === "cpu"} />
+        ))}
+      </ul>
       <p className="panel-note">
-        {processes.length} of {counted(total, "process", "processes")}.
+        {processes.length} of {counted(total, "process", "processes")}
+        {readAt && `, at ${formatClock(readAt)}`}.{sort === "cpu" && " 100% is one CPU."}
       </p>
     </>
   );

@@ -1,10 +1,13 @@
 import { terminalSafe } from "../../src/core/text.ts";
+import { bytes } from "../../src/core/units.ts";
 
 // The page writes sizes and counts exactly as the tools do.
 export { bytes as formatBytes, count as counted } from "../../src/core/units.ts";
 
 /** Text from the host or a model, with the characters that could hide or reorder it spelt out. */
 export const visible = terminalSafe;
+
+export const formatRate = (perSecond: number): string => `${bytes(perSecond)}/s`;
 
 export function formatPercent(percent: number): string {
   return `${Math.round(percent)}%`;
@@ -26,6 +29,18 @@ export function formatClock(moment: string | number): string {
   return new Date(moment).toLocaleTimeString(undefined, { timeStyle: "medium", hourCycle: "h23" });
 }
 
+/** To the minute, with the day unless that is today, and the year unless it is this one. */
+export function formatMoment(moment: string | number): string {
+  const [date, today] = [new Date(moment), new Date()];
+  return date.toLocaleString(undefined, {
+    ...(date.getFullYear() !== today.getFullYear() && { year: "numeric" }),
+    ...(date.toDateString() !== today.toDateString() && { day: "numeric", month: "short" }),
+    hour: "2-digit",
+    minute: "2-digit",
+    hourCycle: "h23",
+  });
+}
+
 export function formatDay(moment: string | number): string {
   const date = new Date(moment);
   if (date.toDateString() === new Date().toDateString()) return "Today";
@@ -42,4 +57,9 @@ export function formatArguments(args: unknown): string {
     return entries.length === 1 && typeof value === "string" ? text : `${name}=${text}`;
   });
   return visible(shown.join("  "));
+}
+
+/** A share from 0 to 1, as a length in CSS. */
+export function percentOf(share: number): string {
+  return `${(100 * share).toFixed(2)}%`;
 }

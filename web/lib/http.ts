@@ -8,6 +8,11 @@ class RequestError extends Error {
   }
 }
 
+/** For a request that is still open, long after it should have been answered. */
+export function silence(): Error {
+  return new RequestError(0, "hostlamp does not answer. What you see may be out of date.");
+}
+
 export interface Sending {
   readonly method?: "POST" | "DELETE";
   readonly body?: object;
@@ -70,6 +75,11 @@ export function createHttp(session?: string, onSessionEnded?: () => void): Http 
 /** Whether the request never got to hostlamp. 502 is a proxy's way to say so. */
 export function isUnreachable(error: unknown): boolean {
   return error instanceof RequestError && (error.status === 0 || error.status === 502);
+}
+
+/** The same, or hostlamp could not get to the host that the request names. */
+export function isUnavailable(error: unknown): boolean {
+  return isUnreachable(error) || (error instanceof RequestError && [503, 504].includes(error.status));
 }
 
 export function isNotFound(error: unknown): boolean {

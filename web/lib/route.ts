@@ -20,6 +20,28 @@ export function hrefOf(view: string, item?: string, params?: URLSearchParams): s
   return `#/${view}${item ? `/${item}` : ""}${params?.size ? `?${params}` : ""}`;
 }
 
+/** What Health shows. With no `host` it is the server's own machine. */
+export interface HealthAddress {
+  readonly host?: string;
+  readonly range?: string;
+  /** Where the range ends, if not now. */
+  readonly until?: string;
+  /** The id of the finding that a link is about. */
+  readonly finding?: string;
+}
+
+export function useHealthAddress(): HealthAddress {
+  return Object.fromEntries(new URLSearchParams(useRoute().params));
+}
+
+export function hrefOfHealth(address: HealthAddress): string {
+  return hrefOf(
+    "health",
+    undefined,
+    new URLSearchParams(Object.entries(address).filter(([, value]) => value)),
+  );
+}
+
 /** An operation or a file change, in Activity. */
 export function hrefOfChange(id: string): string {
   return hrefOf("activity", undefined, new URLSearchParams({ kind: "changes", search: id }));

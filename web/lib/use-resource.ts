@@ -1,5 +1,5 @@
 import { useCallback, useEffect, useState } from "react";
-import { isUnreachable } from "./http.ts";
+import { isUnreachable, silence } from "./http.ts";
 
 export interface Resource<T> {
   /** The last value that loaded. It stays through a later failure. */
@@ -16,17 +16,24 @@ export interface Polling {
   readonly hiddenEveryMs?: number;
   /** The pace after a failure that the server reported. */
   readonly retryMs?: number;
+  /** A load that takes longer is shown as failed. It goes on all the same, and may yet succeed. */
+  readonly patienceMs?: number;
 }
 
 type Loaded<T> = Omit<Resource<T>, "reload"> & { readonly source?: unknown };
 
 const TICK_MS = 250;
 export const RECONNECT_MS = 2000;
+/** For what a sound server answers at once. */
+export const PATIENCE_MS = 4000;
 
-/** Loads a value, and again when `load` changes, on request or on a timer. Without `load` it waits. */
+/**
+ * Loads a value, and again when `load` changes, on request or on a timer. Without `load` it waits.
+ * Its signal aborts when the value is no longer wanted.
+ */
 export function useResource<T>(
-  load: (() => Promise<T>) | undefined,
-  { everyMs = Infinity, hiddenEveryMs = Infinity, retryMs = everyMs }: Polling = {},
+  load: ((signal: AbortSignal) => Promise<T>) | undefined,
+  { everyMs = Infinity, hiddenEveryMs = Infinity, retryMs = everyMs, patienceMs = Infinity }: Polling = {},
 ): Resource<T> {
   const [loaded, setLoaded] = useState<Loaded<T>>({ isLoading: true });
   const [reloads, setReloads] = useState(0);
@@ -34,31 +41,45 @@ export function useResource<T>(
   // biome-ignore lint/correctness/useExhaustiveDependencies: a change in `reloads` is the request to load again
   useEffect(() => {
     if (!load) return;
-    let isCurrent = true;
+    const unwanted = new AbortController();
     let settledAt = Infinity;
+    let overdueAt = Infinity;
     let waitMs = everyMs;
-    async function refresh(source: () => Promise<T>): Promise<void> {
+    function show(outcome: Partial<Loaded<T>>): void {
+      if (unwanted.signal.aborted) return;
+      setLoaded((last) => ({
+        ...(last.source === load && last),
+        ...outcome,
+        source: load,
+        isLoading: false,
+      }));
+    }
+    const refresh = async (): Promise<void> => {
       settledAt = Infinity;
-      const outcome = await source().then(
+      overdueAt = performance.now() + patienceMs;
+      const outcome = await load(unwanted.signal).then(
         (data) => ({ data, loadedAt: Date.now(), error: undefined }),
         (error: Error) => ({ error }),
       );
       settledAt = performance.now();
+      overdueAt = Infinity;
       waitMs = outcome.error ? retryMs : everyMs;
       if (isUnreachable(outcome.error)) waitMs = Math.min(waitMs, RECONNECT_MS);
-      if (!isCurrent) return;
-      setLoaded((last) => ({ ...(last.source === source && last), ...outcome, source, isLoading: false }));
-    }
-    void refresh(load);
+      show(outcome);
+    };
+    void refresh();
     const timer = setInterval(() => {
-      const waitedMs = performance.now() - settledAt;
-      if (waitedMs >= (document.hidden ? hiddenEveryMs : waitMs)) void refresh(load);
+      const now = performance.now();
+      if (now - settledAt >= (document.hidden ? hiddenEveryMs : waitMs)) void refresh();
+      if (now < overdueAt) return;
+      overdueAt = Infinity;
+      show({ error: silence() });
     }, TICK_MS);
     return () => {
-      isCurrent = false;
+      unwanted.abort();
       clearInterval(timer);
     };
-  }, [load, everyMs, hiddenEveryMs, retryMs, reloads]);
+  }, [load, everyMs, hiddenEveryMs, retryMs, patienceMs, reloads]);
 
   const reload = useCallback(() => {
     setLoaded((last) => ({ ...last, isLoading: true }));

@@ -1,6 +1,7 @@
 import { ShieldCheck } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { isOpen, type Operation } from "../../src/core/operation.ts";
+import { AlertStatus } from "../alerts/alert-status.tsx";
 import { counted } from "../lib/format.ts";
 import { useWorkspace } from "../shell/workspace.ts";
 import { Page } from "../ui/elements.tsx";
@@ -18,12 +19,13 @@ function arranged(shown: readonly string[], listed: readonly Operation[]): reado
   return open.length + ended.length > 0 ? [...open, ...ended.slice(0, ENDED_SHOWN)] : shown;
 }
 
-function Cards({ listed }: { listed: readonly Operation[] }): ReactNode {
+function Cards({ listed, hasLinked }: { listed: readonly Operation[]; hasLinked: boolean }): ReactNode {
   const [shown, setShown] = useState<readonly string[]>([]);
   const ids = arranged(shown, listed);
   if (ids !== shown) setShown(ids);
   const waiting = listed.filter(({ state }) => state === "requested").length;
   if (ids.length === 0) {
+    if (hasLinked) return null;
     return (
       <div className="card">
         <Empty icon={ShieldCheck} title="Nothing is waiting">
@@ -36,7 +38,8 @@ function Cards({ listed }: { listed: readonly Operation[] }): ReactNode {
   return (
     <>
       <p className="eyebrow">
-        {waiting > 0 ? `${counted(waiting, "request")} waiting` : "Nothing is waiting"}
+        {waiting > 0 && `${counted(waiting, hasLinked ? "other request" : "request")} waiting`}
+        {waiting === 0 && (hasLinked ? "Nothing else is waiting" : "Nothing is waiting")}
       </p>
       {ids.map((id) => (
         <FollowedCard key={id} id={id} />
@@ -45,13 +48,20 @@ function Cards({ listed }: { listed: readonly Operation[] }): ReactNode {
   );
 }
 
-export function ApprovalsView(): ReactNode {
+/** `linked` is the operation that an alert led to. It comes first, even if it ended long ago. */
+export function ApprovalsView({ linked }: { linked?: string }): ReactNode {
   return (
     <Page
       title="Approvals"
       lead="Changes that wait for you, from every client on this host. A yes runs it, at once."
     >
-      <Loaded resource={useWorkspace().operations}>{(listed) => <Cards listed={listed} />}</Loaded>
+      {linked && <FollowedCard key={linked} id={linked} />}
+      {linked && <AlertStatus by="operation" id={linked} />}
+      <Loaded resource={useWorkspace().operations}>
+        {(listed) => (
+          <Cards key={linked} listed={listed.filter(({ id }) => id !== linked)} hasLinked={Boolean(linked)} />
+        )}
+      </Loaded>
     </Page>
   );
 }

@@ -1,52 +1,41 @@
 import "./shell.css";
-import { type ReactNode, useCallback, useEffect, useLayoutEffect, useMemo, useRef, useState } from "react";
+import { type ReactNode, useLayoutEffect } from "react";
 import { createHttp } from "../lib/http.ts";
-import { useHash } from "../lib/route.ts";
-import { useResource } from "../lib/use-resource.ts";
+import { PATIENCE_MS, useResource } from "../lib/use-resource.ts";
 import { useStored } from "../lib/use-stored.ts";
 import { Command } from "../ui/controls.tsx";
-import { Problem } from "../ui/states.tsx";
+import { Problem, Spinner } from "../ui/states.tsx";
 import { LitLamp } from "./lamp.tsx";
+import { useSession } from "./session.ts";
 import { Shell } from "./shell.tsx";
 
 export function App(): ReactNode {
-  const [session, setSession] = useStored("session");
   const [theme] = useStored("theme");
-  const [notice, setNotice] = useState<string>();
-  const code = /^#code=([\w-]+)/.exec(useHash())?.[1];
-  const redeemed = useRef<string>(undefined);
+  const { http, isSigningIn, notice, signOut } = useSession();
 
   useLayoutEffect(() => {
     document.documentElement.dataset.theme = theme ?? "system";
   }, [theme]);
 
-  useEffect(() => {
-    if (!code || redeemed.current === code) return;
-    redeemed.current = code;
-    createHttp()
-      .json<{ session: string }>("sign-in", { body: { code } })
-      .then((reply) => setSession(reply.session))
-      .catch((error: Error) => setNotice(error.message))
-      .finally(() => location.replace("#/"));
-  }, [code, setSession]);
+  if (http) return <Shell http={http} onSignOut={signOut} />;
+  return isSigningIn ? <SigningIn /> : <SignedOut notice={notice} />;
+}
 
-  const leave = useCallback(
-    (reason?: string) => {
-      setNotice(reason);
-      setSession(undefined);
-    },
-    [setSession],
+function SigningIn(): ReactNode {
+  return (
+    <main className="signed-out">
+      <LitLamp />
+      <p role="status">
+        <Spinner /> Signing in
+      </p>
+    </main>
   );
-  const http = useMemo(() => createHttp(session, () => leave("Your session has ended.")), [session, leave]);
-
-  if (code) return null;
-  return session ? <Shell http={http} onSignedOut={leave} /> : <SignedOut notice={notice} />;
 }
 
 const loadCommand = (): Promise<{ command?: string }> => createHttp().json("sign-in");
 
-export function SignedOut({ notice }: { notice?: string }): ReactNode {
-  const hint = useResource(loadCommand);
+function SignedOut({ notice }: { notice?: string }): ReactNode {
+  const hint = useResource(loadCommand, { patienceMs: PATIENCE_MS });
   return (
     <main className="signed-out">
       <title>Sign in · hostlamp</title>

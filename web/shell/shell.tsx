@@ -1,13 +1,14 @@
-import { Gauge, History, MessageCircle, Network, ShieldCheck, WifiOff, Wrench } from "lucide-react";
+import { Bell, Gauge, History, MessageCircle, Network, ShieldCheck, WifiOff, Wrench } from "lucide-react";
 import { lazy, type ReactNode, Suspense, useEffect, useRef, useState } from "react";
 import { awaitsKeep } from "../../src/core/operation.ts";
 import { ActivityView } from "../activity/activity-view.tsx";
+import { AlertsView } from "../alerts/alerts-view.tsx";
 import { ChatList } from "../chat/chat-list.tsx";
 import { HealthView } from "../health/health-view.tsx";
 import { useSamples } from "../health/samples.ts";
 import { HostsView } from "../hosts/hosts-view.tsx";
 import type { Http } from "../lib/http.ts";
-import { hrefOf, useRoute } from "../lib/route.ts";
+import { hrefOf, hrefOfHealth, useRoute } from "../lib/route.ts";
 import { ApprovalsView } from "../operations/approvals-view.tsx";
 import { KeepBar } from "../operations/orders.tsx";
 import { ToolsView } from "../tools/tools-view.tsx";
@@ -22,6 +23,7 @@ const ChatView = lazy(async () => ({ default: (await import("../chat/chat-view.t
 const VIEWS = [
   { name: "health", label: "Health", Icon: Gauge },
   { name: "hosts", label: "Hosts", Icon: Network },
+  { name: "alerts", label: "Alerts", Icon: Bell },
   { name: "chat", label: "Chat", Icon: MessageCircle },
   { name: "approvals", label: "Approvals", Icon: ShieldCheck },
   { name: "activity", label: "Activity", Icon: History },
@@ -37,7 +39,7 @@ function viewFailure({ message }: Error): ReactNode {
   );
 }
 
-export function Shell({ http, onSignedOut }: { http: Http; onSignedOut(reason?: string): void }): ReactNode {
+export function Shell({ http, onSignOut }: { http: Http; onSignOut(): void }): ReactNode {
   const { view, item } = useRoute();
   const current = VIEWS.find(({ name }) => name === view) ?? VIEWS[0];
   const workspace = useNewWorkspace(http, current.name === "chat");
@@ -58,12 +60,10 @@ export function Shell({ http, onSignedOut }: { http: Http; onSignedOut(reason?: 
     else scrollTo(0, 0);
   }, [current, item]);
 
-  const signOut = (): Promise<void> =>
-    http.json("sign-out", { method: "POST" }).then(
-      () => onSignedOut(),
-      () =>
-        onSignedOut("This browser has forgotten its session, but the server could not be told to end it."),
-    );
+  function hrefOfView(name: string): string {
+    if (name === "health") return hrefOfHealth({ host: host.remote });
+    return hrefOf(name, name === "chat" && current.name !== "chat" ? chatToResume : undefined);
+  }
 
   return (
     <WorkspaceContext value={workspace}>
@@ -73,7 +73,7 @@ export function Shell({ http, onSignedOut }: { http: Http; onSignedOut(reason?: 
       </button>
       <div className="shell">
         <header className="rail">
-          <a className="brand" href={hrefOf("health")}>
+          <a className="brand" href={hrefOfView("health")}>
             <Lamp /> hostlamp
           </a>
           <HostPicker />
@@ -81,7 +81,8 @@ export function Shell({ http, onSignedOut }: { http: Http; onSignedOut(reason?: 
             {offered.map(({ name, label, Icon }) => (
               <a
                 key={name}
-                href={hrefOf(name, name === "chat" && current.name !== "chat" ? chatToResume : undefined)}
+                href={hrefOfView(name)}
+                data-view={name}
                 aria-current={name === current.name && "page"}
               >
                 <Icon /> {label}
@@ -92,7 +93,7 @@ export function Shell({ http, onSignedOut }: { http: Http; onSignedOut(reason?: 
           <div className="rail-chats">
             <ChatList />
           </div>
-          <Account onSignOut={signOut} />
+          <Account onSignOut={onSignOut} />
         </header>
         <main ref={main} tabIndex={-1}>
           <div className="banners">
@@ -108,9 +109,10 @@ export function Shell({ http, onSignedOut }: { http: Http; onSignedOut(reason?: 
           <CrashBarrier key={current.name} fallback={viewFailure}>
             <Suspense fallback={<Skeleton />}>
               {current.name === "health" && <HealthView samples={samples} />}
+              {current.name === "alerts" && <AlertsView />}
               {current.name === "hosts" && <HostsView />}
               {current.name === "chat" && <ChatView key={item} id={item} />}
-              {current.name === "approvals" && <ApprovalsView />}
+              {current.name === "approvals" && <ApprovalsView linked={item} />}
               {current.name === "activity" && <ActivityView />}
               {current.name === "tools" && <ToolsView item={item} />}
             </Suspense>

@@ -7,7 +7,7 @@ import { type HostChoice, useHost } from "../hosts/use-host.ts";
 import type { Http } from "../lib/http.ts";
 import { hrefOf } from "../lib/route.ts";
 import { createServer, type Info, type Server, type ToolListing } from "../lib/server.ts";
-import { RECONNECT_MS, type Resource, useResource } from "../lib/use-resource.ts";
+import { PATIENCE_MS, RECONNECT_MS, type Resource, useResource } from "../lib/use-resource.ts";
 
 /** What every view of a signed-in page shares. */
 export interface Workspace {
@@ -50,8 +50,12 @@ export function useNewWorkspace(http: Http, isChatting: boolean): Workspace {
     info,
     host: useHost(info.data),
     tools: useResource(server.tools, SERVER_FACTS),
-    // A hidden tab keeps looking, for the count in its title.
-    operations: useResource(server.operations, { everyMs: 1000, hiddenEveryMs: 5000 }),
+    // A hidden tab keeps looking, for the count in its title. This is also how a silent server is noticed.
+    operations: useResource(server.operations, {
+      everyMs: 1000,
+      hiddenEveryMs: 5000,
+      patienceMs: PATIENCE_MS,
+    }),
     async ask(question) {
       const { id } = await chatApi.start(question, model.chosen);
       chats.reload();

@@ -35,8 +35,14 @@ export function RefreshButton({ resources }: { resources: readonly Resource<unkn
     if (!isLoading) for (const resource of resources) resource.reload();
   }
   return (
-    <button type="button" className="button small" aria-disabled={isLoading} onClick={refresh}>
-      {isLoading ? <Spinner /> : <RefreshCw />} Refresh
+    <button
+      type="button"
+      className="button small"
+      aria-label="Refresh"
+      aria-disabled={isLoading}
+      onClick={refresh}
+    >
+      {isLoading ? <Spinner /> : <RefreshCw />} <span>Refresh</span>
     </button>
   );
 }

@@ -4,7 +4,7 @@ import { visible } from "../lib/format.ts";
 interface PageProps {
   readonly title: string;
   readonly lead: ReactNode;
-  readonly children: ReactNode;
+  readonly children?: ReactNode;
 }
 
 export function Page({ title, lead, children }: PageProps): ReactNode {

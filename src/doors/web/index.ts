@@ -8,6 +8,7 @@ import type { State } from "../../state/state.ts";
 import { createApprover } from "../upstream/approver.ts";
 import type { Upstream } from "../upstream/upstream.ts";
 import { chatRoutes } from "./chat-routes.ts";
+import { hostRoutes } from "./host-routes.ts";
 import { pageRoutes } from "./pages.ts";
 import { sessionRoutes } from "./session-routes.ts";
 
@@ -53,6 +54,7 @@ export function createWebDoor({ config, state, upstream, onError }: WebDoorOptio
     })
     .route("/ui", sessionRoutes(config, signIns))
     .route("/ui", chatRoutes({ chats, models: createModels(config), closing: closing.signal }))
+    .route("/ui", hostRoutes(upstream))
     .route("/ui/server", forwardRoutes(upstream));
 
   return {
