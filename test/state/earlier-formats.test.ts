@@ -1,4 +1,4 @@
-// fixtures/format-1 is what release 0.1.0 wrote for a user at /home/example. Never edit it: a new format gets a new folder.
+// Each fixtures/format-N is what a release wrote for a user at /home/example. Never edit one: a new format gets a new folder.
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
@@ -11,12 +11,11 @@ import { createState } from "../../src/state/state.ts";
 import { testUser } from "../support/cli.ts";
 import { writeTree } from "../support/scratch.ts";
 
-const FIXTURE = packagePath("test/state/fixtures/format-1");
 const DEFAULT_TOKEN = "hlp_nhf2I6O4MB1YS9cJVU8ThhV2Mt-CORYfyqGpL9sbNyk";
 const MONITOR_TOKEN = "hlp_99pFQpfgEin5HZEYnPzlU7J1UlckvQ5l7osUePeNddw";
 
-function frozenFiles(folder: string, home: string): [name: string, text: string][] {
-  const pathOf = (name: string) => join(FIXTURE, folder, name);
+function frozenFiles(folder: string, home: string, format = 1): [name: string, text: string][] {
+  const pathOf = (name: string) => join(packagePath(`test/state/fixtures/format-${format}`), folder, name);
   return readdirSync(pathOf(""), { recursive: true, encoding: "utf8" })
     .filter((name) => statSync(pathOf(name)).isFile())
     .map((name) => [name, readFileSync(pathOf(name), "utf8").replaceAll("/home/example", home)]);
@@ -162,4 +161,35 @@ test("a chat opens with all its parts", () => {
       usage: { inputTokens: 200, outputTokens: 20 },
     },
   ]);
+});
+
+test("format 2's operations open with their output and diffs, and its set of changes can be undone", async () => {
+  const { home, run } = testUser();
+  const [work, stateDir] = [join(home, "work"), join(home, ".local/state/hostlamp")];
+  writeTree(work, Object.fromEntries(frozenFiles("work", home, 2)));
+  const stored = frozenFiles("state", home, 2);
+  writeTree(stateDir, Object.fromEntries(stored));
+  // What is bound to the machine and the hour of writing: inodes, the owner and the age of the trash.
+  const inPlace = (key: string, value) => {
+    if (key === "timeMs") return Date.now();
+    if (key === "attributes") return { ...value, uid: process.getuid(), gid: process.getgid() };
+    return value?.inode && value.to ? { ...value, inode: String(statSync(value.to).ino) } : value;
+  };
+  for (const [name, text] of stored.filter(([name]) => /^changes.*\.json$/.test(name)))
+    writeTree(stateDir, { [name]: JSON.stringify(JSON.parse(text, inPlace)) });
+
+  const shown = async (id: string) => (await run("operations", id)).stdout;
+  expect(await shown("f70d17a8")).toMatch(/exit 3\n.*Approved by cli.*\nchecking\n.*failed: exit status 3/s);
+  expect(await shown("66de8254")).toMatch(/reboot\nDenied by cli/);
+  expect(await shown("b699748e")).toContain("+welcome");
+  expect(await shown("fff4b02d")).toMatch(/\+port = 8080.*4\. done/s);
+  expect((await run("audit", "--outcome", "failed")).stdout).toContain("request f70d17a8");
+
+  expect(await run("undo", "fff4b02d")).toMatchObject({ status: 0 });
+  const files = readdirSync(work).map((name) => [name, readFileSync(join(work, name), "utf8")]);
+  expect(Object.fromEntries(files)).toEqual({
+    "app.conf": "port = 80\n",
+    "old.txt": "old\n",
+    "stale.txt": "gone\n",
+  });
 });
