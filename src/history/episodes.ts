@@ -60,18 +60,22 @@ const RULES: Partial<Record<Figure, Rule>> = {
 
 /** The usual value is the one that this share of the time lies below. Low, since a span may be mostly its spike. */
 const USUAL_SHARE = 0.25;
+const USUAL_PROBES = 250;
 /** A dip of this many points does not end an episode. */
 const DIP_POINTS = 2;
 const ADJOINING_MS = 2 * SECOND_MS;
 
+/** From values at even steps through the recorded time, since points differ in length. */
 function usualOf(points: readonly Point[], figure: Figure): number | undefined {
-  const known = points.filter(({ mean }) => mean[figure] !== undefined);
-  let restMs = known.reduce((total, point) => total + spanMs(point), 0) * USUAL_SHARE;
-  for (const point of known.sort((a, b) => (a.mean[figure] as number) - (b.mean[figure] as number))) {
-    restMs -= spanMs(point);
-    if (restMs < 0) return point.mean[figure];
+  const stepMs = points.reduce((total, point) => total + spanMs(point), 0) / USUAL_PROBES;
+  const values: number[] = [];
+  let aheadMs = stepMs / 2;
+  for (const point of points) {
+    const value = point.mean[figure];
+    for (aheadMs -= spanMs(point); aheadMs < 0; aheadMs += stepMs)
+      if (value !== undefined) values.push(value);
   }
-  return undefined;
+  return Float64Array.from(values).sort()[Math.floor(values.length * USUAL_SHARE)];
 }
 
 export function levelsOf(points: readonly Point[]): Level[] {
@@ -128,7 +132,8 @@ export function findEpisodes(points: readonly Point[], level: Level): Episode[] 
     if (run) episodes.push(episodeOf(level, points, ...run));
     run = undefined;
   };
-  for (const [index, point] of points.entries()) {
+  for (let index = 0; index < points.length; index++) {
+    const point = points[index] as Point;
     const followsGap = point.start - (points[index - 1]?.end ?? 0) > ADJOINING_MS;
     if (run && (followsGap || index - run[1] > (point.peak ? 1 : DIP_POINTS + 1))) close();
     if ((point.mean[figure] ?? 0) >= raised) run = [run?.[0] ?? index, index];

@@ -45,41 +45,54 @@ const LEAST_SHARE = 0.03;
 /** What took this much of the room, and a good part of the whole, has done harm. */
 const HARMFUL_SHARE = 0.9;
 
+function startTrack(tracks: Tracks, key: string, kind: Track["kind"], name: string): Track {
+  const track = { kind, name, timesMs: [], sizes: [], highs: [], roomBytes: 0, totalBytes: 0 };
+  tracks.set(key, track);
+  return track;
+}
+
+function extend(
+  track: Track,
+  timeMs: number,
+  size: number,
+  high: number,
+  roomBytes: number,
+  totalBytes: number,
+): void {
+  track.timesMs.push(timeMs);
+  track.sizes.push(size);
+  track.highs.push(high);
+  track.roomBytes = roomBytes;
+  track.totalBytes = totalBytes;
+}
+
 /** Adds points to the tracks. A program that a point does not list is unknown there, not absent. */
 export function extendTracks(tracks: Tracks, points: readonly Point[]): Tracks {
   for (const point of points) {
-    const add = (kind: Track["kind"], key: string, name: string, size: number, high: number): Track => {
-      const track = tracks.get(key) ?? {
-        kind,
-        name,
-        timesMs: [],
-        sizes: [],
-        highs: [],
-        roomBytes: 0,
-        totalBytes: 0,
-      };
-      tracks.set(key, track);
-      // A disk is measured at the end of a point, and memory is the mean of it.
-      track.timesMs.push(kind === "disk" ? point.end : (point.start + point.end) / 2);
-      track.sizes.push(size);
-      track.highs.push(high);
-      return track;
-    };
-    for (const [mountPoint, used, available, most = used] of point.disks) {
-      const track = add("disk", mountPoint, mountPoint, used, most);
-      [track.roomBytes, track.totalBytes] = [available, used + available];
+    const { start, end, memoryBytes } = point;
+    for (const [path, used, available, most = used] of point.disks) {
+      extend(
+        tracks.get(path) ?? startTrack(tracks, path, "disk", path),
+        end,
+        used,
+        most,
+        available,
+        used + available,
+      );
     }
-    const inBytes = (percent = 0): number => (percent * point.memoryBytes) / 100;
+    // A disk is measured at the end of a point, and memory is the mean of it.
+    const middleMs = (start + end) / 2;
+    const inBytes = (percent = 0): number => (percent * memoryBytes) / 100;
     const usedBytes = inBytes(point.mean.memory);
-    const inMemory = [
-      add("memory", "memory", "Memory in use", usedBytes, inBytes(peakValue(point, "memory"))),
-    ];
+    const roomBytes = memoryBytes - usedBytes;
+    const host = tracks.get("memory") ?? startTrack(tracks, "memory", "memory", "Memory in use");
+    extend(host, middleMs, usedBytes, inBytes(peakValue(point, "memory")), roomBytes, memoryBytes);
     for (const use of point.uses) {
-      if (use[0] && use[MEMORY] >= LEAST_BYTES.program)
-        inMemory.push(add("program", keyOf(use), nameOf(use), use[MEMORY], use[MEMORY]));
+      if (!use[0] || use[MEMORY] < LEAST_BYTES.program) continue;
+      const key = keyOf(use);
+      const track = tracks.get(key) ?? startTrack(tracks, key, "program", nameOf(use));
+      extend(track, middleMs, use[MEMORY], use[MEMORY], roomBytes, memoryBytes);
     }
-    for (const track of inMemory)
-      [track.roomBytes, track.totalBytes] = [point.memoryBytes - usedBytes, point.memoryBytes];
   }
   return tracks;
 }

@@ -54,7 +54,7 @@ export const BLAMED_ON: Partial<Record<Figure, readonly Measure[]>> = {
 /** One that used less than this share of the leader's is no culprit. */
 const CULPRIT_SHARE = 0.15;
 
-export const keyOf = ([program, owner]: Use | Culprit): string => `${owner}\n${program}`;
+export const keyOf = (use: Use | Culprit): string => `${use[1]}\n${use[0]}`;
 
 export function nameOf([program, owner]: Use | Culprit): string {
   return program && owner ? `${program} (${owner})` : program || owner;
@@ -100,22 +100,42 @@ export function peakOf(point: Point, figure: Figure, howMany: number): Peak {
 
 export const spanMs = ({ start, end }: { start: number; end: number }): number => end - start;
 
-/** Adds `share` of a use to the sum under `key`. */
-export function addUse(sums: Map<string, Use>, use: Use, share = 1, key = keyOf(use)): void {
-  const sum = sums.get(key) ?? [use[0], use[1], 0, 0, 0, 0];
-  sum[CPU] += use[CPU] * share;
-  sum[MEMORY] += use[MEMORY] * share;
-  sum[READ] += use[READ] * share;
-  sum[WRITTEN] += use[WRITTEN] * share;
-  sums.set(key, sum);
+/** Sums by owner, then by program. Two maps spare the making of a key, which counts over a year of points. */
+export class Ledger extends Map<string, Map<string, Use>> {
+  entry(program: string, owner: string): Use {
+    let programs = this.get(owner);
+    if (!programs) {
+      programs = new Map();
+      this.set(owner, programs);
+    }
+    let use = programs.get(program);
+    if (!use) {
+      use = [program, owner, 0, 0, 0, 0];
+      programs.set(program, use);
+    }
+    return use;
+  }
+
+  /** Adds `share` of a use, by default under its own program. */
+  add(use: Use, share = 1, program = use[0]): void {
+    const sum = this.entry(program, use[1]);
+    sum[CPU] += use[CPU] * share;
+    sum[MEMORY] += use[MEMORY] * share;
+    sum[READ] += use[READ] * share;
+    sum[WRITTEN] += use[WRITTEN] * share;
+  }
+
+  uses(): Use[] {
+    return [...this.values()].flatMap((programs) => [...programs.values()]);
+  }
 }
 
 /** Each program's mean over the points. A point that does not list it counts as nothing. */
 export function meanUses(points: readonly Point[]): Use[] {
   const totalMs = points.reduce((total, point) => total + spanMs(point), 0);
-  const sums = new Map<string, Use>();
-  for (const point of points) for (const use of point.uses) addUse(sums, use, spanMs(point) / totalMs);
-  return [...sums.values()];
+  const ledger = new Ledger();
+  for (const point of points) for (const use of point.uses) ledger.add(use, spanMs(point) / totalMs);
+  return ledger.uses();
 }
 
 /** A figure's mean over the points, and the one that has its peak. */

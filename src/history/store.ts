@@ -107,6 +107,29 @@ function estimateBytes(stateDir: string, tier: Tier, sinceMs: number, untilMs: n
   return total;
 }
 
+function readTiers(
+  stateDir: string,
+  tiers: readonly Tier[],
+  sinceMs: number,
+  untilMs: number,
+  budgetBytes: number,
+): Point[] {
+  const fits = tiers.findIndex((tier) => estimateBytes(stateDir, tier, sinceMs, untilMs) <= budgetBytes);
+  const chosen = fits < 0 ? tiers.length - 1 : fits;
+  let points: Point[] = [];
+  for (const tier of tiers.slice(0, chosen + 1).reverse()) {
+    const fromMs = points.at(-1)?.end ?? sinceMs;
+    if (fromMs < untilMs) points = points.concat(readTier(stateDir, tier, fromMs, untilMs));
+  }
+  const [firstMs, coarser] = [points[0]?.start ?? Number.POSITIVE_INFINITY, tiers.slice(chosen + 1)];
+  if (firstMs <= sinceMs || coarser.length === 0) return points;
+  // A tier that reaches back that far has nothing there because nothing was recorded.
+  const oldestMs = listSegments(stateDir, tiers[chosen] as Tier)[0]?.startMs ?? untilMs;
+  if (points.length === 0 && oldestMs <= sinceMs) return [];
+  const older = readTiers(stateDir, coarser, sinceMs, Math.min(firstMs, untilMs), budgetBytes);
+  return older.filter(({ end }) => end <= firstMs).concat(points);
+}
+
 /**
  * A span in as much detail as `budgetBytes` allows. What the chosen tier has dropped comes from coarser ones,
  * and what it has not yet summed up from finer ones.
@@ -117,20 +140,5 @@ export function readSpan(
   untilMs: number,
   budgetBytes: number = HISTORY_LIMITS.readBytes,
 ): Point[] {
-  const fits = TIERS.findIndex((tier) => estimateBytes(stateDir, tier, sinceMs, untilMs) <= budgetBytes);
-  const chosen = fits < 0 ? TIERS.length - 1 : fits;
-  let points: Point[] = [];
-  for (const tier of TIERS.slice(0, chosen + 1).reverse()) {
-    points = points.concat(readTier(stateDir, tier, points.at(-1)?.end ?? sinceMs, untilMs));
-  }
-  for (const tier of TIERS.slice(chosen + 1)) {
-    const firstMs = points[0]?.start ?? Number.POSITIVE_INFINITY;
-    // A finer tier that reaches back that far has nothing there because nothing was recorded.
-    const finer = TIERS[TIERS.indexOf(tier) - 1] as Tier;
-    const isGap = points.length === 0 && (listSegments(stateDir, finer)[0]?.startMs ?? untilMs) <= sinceMs;
-    if (firstMs <= sinceMs || isGap) break;
-    const older = readTier(stateDir, tier, sinceMs, Math.min(firstMs, untilMs));
-    points = older.filter(({ end }) => end <= firstMs).concat(points);
-  }
-  return points;
+  return readTiers(stateDir, TIERS, sinceMs, untilMs, budgetBytes);
 }

@@ -8,7 +8,7 @@ import { type IoBytes, inheritances, parseIo, type Reading } from "../host/proce
 import { listPids, type ProcessStat, parseProcessStat } from "../host/processes/table.ts";
 import { userName } from "../host/users.ts";
 import { createGroupMeter, type Group, groupOf } from "./groups.ts";
-import { CPU, MEMORY, READ, type Use, WRITTEN } from "./point.ts";
+import { CPU, Ledger, MEMORY, READ, type Use, WRITTEN } from "./point.ts";
 
 interface Tracked extends Reading {
   /** Its line of /proc/PID/stat. While that stays the same, nothing else need be read. */
@@ -76,16 +76,6 @@ function track(host: Host, pid: number, known: Tracked | undefined): Tracked | u
   return { line, stat, io, atMs: 0, program, owner, group, privateBytes, sharedBytes, isSettled: isSame };
 }
 
-/** The uses by owner, then by program. */
-class Ledger extends Map<string, Map<string, Use>> {
-  entry(program: string, owner: string): Use {
-    const programs = this.get(owner) ?? new Map<string, Use>();
-    const use = programs.get(program) ?? [program, owner, 0, 0, 0, 0];
-    this.set(owner, programs.set(program, use));
-    return use;
-  }
-}
-
 function account(before: ReadonlyMap<number, Tracked>, now: readonly Tracked[], seconds: number): Ledger {
   const earlierOf = ({ stat }: Tracked): Tracked | undefined => {
     const earlier = before.get(stat.pid);
@@ -144,7 +134,7 @@ export function createUsageMeter(host: Host): UsageMeter {
           if (rest > Math.max(1, total[measure] / 5)) ledger.entry("", total[1])[measure] += rest;
         }
       }
-      return [...ledger.values()].flatMap((programs) => [...programs.values()]);
+      return ledger.uses();
     },
     readings: () => [...tracked.values()],
   };

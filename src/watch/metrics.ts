@@ -5,7 +5,7 @@ import { VERSION } from "../core/package.ts";
 import { SECOND_MS } from "../core/units.ts";
 import type { Gateway } from "../gateway/gateway.ts";
 import { isRecording, recordingOf } from "../history/history.ts";
-import { addUse, CPU, leaders, MEMORY, type Point, READ, type Use, WRITTEN } from "../history/point.ts";
+import { CPU, Ledger, leaders, MEMORY, type Point, READ, type Use, WRITTEN } from "../history/point.ts";
 import type { Host } from "../host/host.ts";
 import type { State } from "../state/state.ts";
 import { currentFindings } from "./alerts/report.ts";
@@ -67,9 +67,9 @@ function hostGauges({ mean, cpus, memoryBytes, disks, end }: Point): string[] {
 
 /** By owner and not by program, since each passing program would leave a series behind. */
 function ownerGauges({ uses }: Point): string[] {
-  const sums = new Map<string, Use>();
-  for (const use of uses) addUse(sums, use, 1, use[1]);
-  const owners = leaders([...sums.values()], (use) => 1 + use[MEMORY], HISTORY_LIMITS.metricUsers);
+  const sums = new Ledger();
+  for (const use of uses) sums.add(use, 1, "");
+  const owners = leaders(sums.uses(), (use) => 1 + use[MEMORY], HISTORY_LIMITS.metricUsers);
   const samples = (amountOf: (use: Use) => number): Sample[] =>
     owners.map((use) => [{ owner: use[1] }, amountOf(use)]);
   const whose = "a service, a container or an account's other programs";

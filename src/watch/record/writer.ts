@@ -5,9 +5,9 @@ import { UserError } from "../../core/errors.ts";
 import { HISTORY_LIMITS } from "../../core/limits/history.ts";
 import { KIB, SECOND_MS } from "../../core/units.ts";
 import {
-  addUse,
   CPU,
   keyOf,
+  Ledger,
   leaders,
   MEASURES,
   MEMORY,
@@ -64,13 +64,13 @@ function thinSample(sample: Point, previous: Point | undefined): Point {
 /** A coarser point keeps its leading programs, and adds up the rest of each service and container. */
 function thinPoint(point: Point): Point {
   const kept = leadersOf(point.uses, HISTORY_LIMITS.leadersPerPoint);
-  const rests = new Map<string, Use>();
+  const rests = new Ledger();
   for (const use of point.uses) {
-    const [program, owner, ...amounts] = use;
+    const [program, owner] = use;
     if (!program) kept.delete(use);
-    if (owner && !kept.has(use)) addUse(rests, ["", owner, ...amounts]);
+    if (owner && !kept.has(use)) rests.add(use, 1, "");
   }
-  const owners = leaders([...rests.values()], (use) => use[MEMORY] + use[CPU], HISTORY_LIMITS.ownersPerPoint);
+  const owners = leaders(rests.uses(), (use) => use[MEMORY] + use[CPU], HISTORY_LIMITS.ownersPerPoint);
   return { ...point, uses: [...kept, ...owners].map(tidied) };
 }
 
