@@ -11,13 +11,17 @@ import { bytes, DAY_MS, KIB, MINUTE_MS, SECOND_MS } from "../../src/core/units.t
 import { parseProcessStat } from "../../src/host/processes/table.ts";
 import { healthy, simulate } from "../../test/history/simulation.ts";
 import { freePort } from "../../test/support/free-port.ts";
-import type { Bench, Work } from "../bench.ts";
+import { type Bench, runWork, type Work } from "../bench.ts";
 import { withSleepers } from "../inputs.ts";
 import { hostlampHere, serveHostlamp } from "../processes.ts";
 
 const PROCESSES = 250;
-/** Each window holds one whole round of samples, writes and checks, after one that warms up. */
-const [WARM_UP_MS, WINDOW_MS] = [20 * SECOND_MS, MINUTE_MS];
+/**
+ * The watch runs every check once in 60 samples. So that a window holds one such run, hostlamp and atop both sample
+ * each second, and their figures are given for the usual interval. Netdata runs as it does by default.
+ */
+const USUAL_SECONDS = 10;
+const [WARM_UP_MS, WINDOW_MS] = [15 * SECOND_MS, MINUTE_MS];
 
 interface Contender {
   readonly name: string;
@@ -101,8 +105,9 @@ async function measure(title: string, contenders: readonly Contender[]): Promise
   const costs = contenders.map((contender, index) => {
     const [now, earlier] = [costOf(contender), before[index] as ReturnType<typeof costOf>];
     if (now.residentBytes === 0) throw new Error(`${contender.name} has ended.`);
-    const dayBytes = ((now.storedBytes - earlier.storedBytes) * DAY_MS) / WINDOW_MS;
-    return { ...now, name: contender.name, cpuMs: now.cpuMs - earlier.cpuMs, dayBytes };
+    const pace = contender.name === "netdata" ? 1 : USUAL_SECONDS;
+    const dayBytes = ((now.storedBytes - earlier.storedBytes) * DAY_MS) / WINDOW_MS / pace;
+    return { ...now, name: contender.name, cpuMs: (now.cpuMs - earlier.cpuMs) / pace, dayBytes };
   });
   const rows = costs.map(({ name, cpuMs, residentBytes, dayBytes }) => [
     name,
@@ -152,15 +157,15 @@ async function askOfYear(bench: Bench): Promise<void> {
 }
 
 export const work: Work = async (bench) => {
-  await askOfYear(bench);
+  await runWork(askOfYear);
   const port = await freePort();
   const running = readdirSync("/proc").filter(Number).length;
   await withSleepers(Math.max(1, PROCESSES - running), async () => {
-    const { pid } = await serveHostlamp(bench, hostlampHere(bench));
+    const { pid } = await serveHostlamp(bench, hostlampHere(bench), "--watch-interval=1");
     const contenders = [
       { name: "hostlamp", pid, folder: join(bench.home, ".local/state/hostlamp/history") },
       // An empty ATOPACCT keeps it from turning on the kernel's process accounting for the whole machine.
-      ...startPeer(bench, "atop", (folder) => ["-w", join(folder, "raw"), "10"], { ATOPACCT: "" }),
+      ...startPeer(bench, "atop", (folder) => ["-w", join(folder, "raw"), "1"], { ATOPACCT: "" }),
       ...startPeer(bench, "netdata", (folder) => netdataArguments(folder, port), {
         DO_NOT_TRACK: "1",
         DISABLE_TELEMETRY: "1",
@@ -169,7 +174,7 @@ export const work: Work = async (bench) => {
     await sleep(WARM_UP_MS);
     const fewMs = await measure("the watch with its checks", contenders);
     await withSleepers(9 * PROCESSES, async () => {
-      await sleep(10 * SECOND_MS);
+      await sleep(5 * SECOND_MS);
       const manyMs = await measure("ten times the processes", contenders);
       console.log(`  CPU: ${(manyMs / fewMs).toFixed(1)} times as much as before (target: 10)`);
     });

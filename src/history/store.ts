@@ -23,7 +23,7 @@ export const TIERS: readonly Tier[] = [
   { name: "samples", stepMs: 0, fileMs: HOUR_MS, files: 49, maxBytes: 28 * MIB },
   { name: "5m", stepMs: 5 * MINUTE_MS, fileMs: 6 * HOUR_MS, files: 57, maxBytes: 16 * MIB },
   { name: "1h", stepMs: HOUR_MS, fileMs: 4 * DAY_MS, files: 93, maxBytes: 38 * MIB },
-  { name: "12h", stepMs: 12 * HOUR_MS, fileMs: 32 * DAY_MS, files: 13, maxBytes: 6 * MIB },
+  { name: "1d", stepMs: DAY_MS, fileMs: 32 * DAY_MS, files: 13, maxBytes: 6 * MIB },
 ];
 
 export interface Segment {

@@ -77,8 +77,10 @@ export async function localChart(
     memoryTotalBytes: points.at(-1)?.memoryBytes,
     points: chartPoints(points, sinceMs, stepMs, Math.ceil((untilMs - sinceMs) / stepMs)),
   } as const;
-  const all = thinned([...(await marks).flat(), ...findingMarks(state, undefined, sinceMs, untilMs)], stepMs);
-  return { ...chart, marks: (await services.masking.forText(JSON.stringify(all))).data(all) };
+  return {
+    ...chart,
+    marks: thinned([...(await marks).flat(), ...findingMarks(state, undefined, sinceMs, untilMs)], stepMs),
+  };
 }
 
 async function remoteChart(

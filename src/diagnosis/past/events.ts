@@ -25,6 +25,9 @@ export async function readChangeMarks(
     orNone(SOURCES[kind](context, sinceMs).then(({ events }) => events.filter(isInSpan)));
   const [boots, packages] = await Promise.all([eventsOf("boots"), eventsOf("packages")]);
   const upgrades = [...groupBy(packages, ({ timeMs }) => Math.floor(timeMs / (5 * MINUTE_MS))).values()];
+  const operations = context.recentOperations(sinceMs);
+  // Of all that the history tells, only a command may quote a credential.
+  const masker = await context.host.masker(operations.map(({ title }) => title).join("\n"));
   const marks: ChartMark[] = [
     ...boots.map(({ timeMs, what }) => ({ timeMs, kind: "boot" as const, text: `host ${what}` })),
     ...upgrades.map((group) => {
@@ -37,10 +40,10 @@ export async function readChangeMarks(
         text: `${group.length > 1 ? "packages changed: " : ""}${someOf(shown, group.length)}`,
       };
     }),
-    ...context.recentOperations(sinceMs).map(({ id, title, failure, decidedAt, requestedAt }) => ({
+    ...operations.map(({ id, title, failure, decidedAt, requestedAt }) => ({
       timeMs: Date.parse(decidedAt ?? requestedAt),
       kind: "operation" as const,
-      text: failure ? `${title} (failed)` : title,
+      text: `${masker.text(title)}${failure ? " failed" : ""}`,
       id,
     })),
   ];

@@ -90,6 +90,7 @@ export const queryHistory = defineTool({
   description:
     "The recorded past (24h by default; 7d, 03:00): spikes and who caused them, leaks, when a disk fills. about: a resource, service or path.",
   access: "read",
+  masksItself: true,
   atOnce: CALL_LIMITS.heavyCallsAtOnce,
   input: z.object({
     since: z.string().optional(),
