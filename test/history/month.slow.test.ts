@@ -20,7 +20,7 @@ async function findingsOf(scene: Scene, days: number, everyMs: number) {
     // The steady clock runs slowly, so that the distant past is read anew only now and then.
     vi.advanceTimersByTime(everyMs / 24);
     vi.setSystemTime(START_MS + ageMs);
-    recordUntil(Date.now(), 4 * MINUTE_MS);
+    recordUntil(Date.now(), 2 * MINUTE_MS);
     recordingOf(context.host).latest = sampleOf(scene(ageMs), Date.now() - 1, Date.now());
     for (const seen of await growth.run(createLook(context))) {
       const id = "id" in seen ? String(seen.id) : JSON.stringify(seen);
@@ -31,7 +31,7 @@ async function findingsOf(scene: Scene, days: number, everyMs: number) {
 }
 
 test("a month on a healthy host raises nothing", { timeout: 300_000 }, async () => {
-  expect(await findingsOf(healthy, 31, 44 * MINUTE_MS)).toEqual({});
+  expect(await findingsOf(healthy, 31, 14 * MINUTE_MS)).toEqual({});
 });
 
 test("on that host, a leak and a filling disk are found in time, stay found, and clear", {
