@@ -2,7 +2,9 @@ import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { someOf } from "../../core/text.ts";
 import { DAY_MS, localTime } from "../../core/units.ts";
 import { relevance } from "../about.ts";
+import { call, type Fault } from "../check.ts";
 import { top } from "../evidence.ts";
+import { describeFolder } from "../follow/contents.ts";
 import { describeOwnership, refusedTo } from "../follow/permissions.ts";
 import { namesInFolder, orElse, statOf } from "../host-files.ts";
 import type { Look } from "../look.ts";
@@ -10,6 +12,7 @@ import { listeningSettings, NO_CONFIGURATION } from "../services/asked.ts";
 import { type Configuration, quoteSetting, type Setting, settingsOf } from "../services/configuration.ts";
 import { readLogFile, type Said } from "../services/log.ts";
 import { credentialsOf, type MappedService } from "../services/map.ts";
+import { ABOUT_ABSENCE } from "./asked-silent.ts";
 import { ABOUT_OTHER_MACHINES } from "./reachability.ts";
 
 // Facts about what a question names. None is a fault by itself, but one of them is often the answer.
@@ -21,7 +24,7 @@ const WHOLE_FILE_LINES = 8;
 
 /** What the kernel shows to be odd about a running service. */
 export async function processNotes({ host, about }: Look, service: MappedService): Promise<string[]> {
-  const { name, pids, listeners, footprint, configuration } = service;
+  const { name, pids, listeners, configuration } = service;
   const [first] = listeners;
   const mayBeRemote =
     ABOUT_OTHER_MACHINES.test(about.text) || /reach|connect|refused|container/i.test(about.text);
@@ -38,14 +41,11 @@ export async function processNotes({ host, about }: Look, service: MappedService
     )[0] ??
       listeningSettings(settings, first.port)[0]);
   const program = host.readLink(`/proc/${pids[0]}/exe`);
-  const lost = footprint.written.find(({ path }) => /log(\.1)?( \(deleted\))$|log\.1$/.test(path));
   return [
     isLocalOnly &&
       `${name} listens only on loopback, so no other host or container reaches it directly${binding ? `. See ${quoteSetting(binding)}` : ""}`,
     program?.endsWith(" (deleted)") &&
       `${name} still runs the old ${program}: the program was replaced, and it needs a restart`,
-    lost &&
-      `${name} still writes to ${lost.path}: it has not reopened its log since that was rotated or removed`,
   ].filter((note) => typeof note === "string");
 }
 
@@ -55,7 +55,7 @@ function ownSettings(configuration: Configuration): Setting[] {
     configuration,
     (text, { kind, path }) =>
       kind !== "program" &&
-      !/^(\/usr)?\/lib\//.test(path) &&
+      !/^(\/usr)?\/lib\/|mime\.types$/.test(path) &&
       /\w/.test(text) &&
       !/^\[|^(Description|Documentation|WantedBy)=/.test(text),
   );
@@ -105,7 +105,9 @@ export async function settingNotes({ about, files }: Look, service: MappedServic
   const words = about.words.filter((word) => !service.stems.some((stem) => stem.includes(word)));
   const candidates = lines.filter(
     ({ text }) =>
-      relevance({ ...about, words }, text) > 0 && !endings.some((ending) => ending.includes(text)),
+      relevance({ ...about, words }, text) > 0 &&
+      !/^\w+ \{$/.test(text) &&
+      !endings.some((ending) => ending.includes(text)),
   );
   // Matching a value that would be masked could confirm a guess at it.
   const masker = await files.masking.forText(candidates.map(({ text }) => text).join("\n"));
@@ -122,9 +124,10 @@ export async function settingNotes({ about, files }: Look, service: MappedServic
   ];
 }
 
-/** Whose each named path is, and which part of it refuses a named account. */
-export async function pathNotes(look: Look): Promise<string[]> {
+/** Whose each named path is, what it holds, and which part of it refuses a named account. */
+export async function pathNotes(look: Look): Promise<{ faults: Fault[]; notes: string[] }> {
   const { about, host } = look;
+  const faults: Fault[] = [];
   const notes = about.paths.map(async (path) => {
     const stats = await statOf(look, path);
     const refusals = about.accounts.map(async (account) => {
@@ -132,9 +135,21 @@ export async function pathNotes(look: Look): Promise<string[]> {
       return (who && (await refusedTo(look, who, path, about.text))) ?? [];
     });
     const refused = (await Promise.all(refusals)).flat();
-    return refused.length > 0 || !stats ? refused : [describeOwnership(path, stats)];
+    if (refused.length > 0 || !stats) return refused;
+    const folder = await describeFolder(look, path);
+    if (!folder?.holds || !ABOUT_ABSENCE.test(about.text))
+      return [describeOwnership(path, stats), ...(folder ? [folder.fact] : [])];
+    faults.push({
+      id: `empty:${path}`,
+      severity: "warning",
+      title: `${path} is empty`,
+      evidence: [folder.fact],
+      next: call("get_disk_space"),
+      isAsked: true,
+    });
+    return [];
   });
-  return (await Promise.all(notes)).flat();
+  return { notes: (await Promise.all(notes)).flat(), faults };
 }
 
 /** The logs that no service was found to write, such as a scheduled job's: those named, and the last written in /var/log. */

@@ -1,15 +1,22 @@
 // The faults of a service that was asked about which leave no line in its log.
 import { relevance } from "../about.ts";
 import { call, type Fault } from "../check.ts";
-import { listsWithout } from "../follow/admission.ts";
+import { admissionSettings, listsWithout } from "../follow/admission.ts";
 import { limitsReached } from "../follow/capacity.ts";
-import { dataPaths } from "../follow/follow.ts";
+import { describeFolder } from "../follow/contents.ts";
+import { dataPaths, movedSockets } from "../follow/follow.ts";
+import type { Lead } from "../follow/lead.ts";
 import { refusedTo } from "../follow/permissions.ts";
 import { activitiesOf } from "../follow/waits.ts";
 import { orElse } from "../host-files.ts";
 import type { Look } from "../look.ts";
+import { quoteSetting } from "../services/configuration.ts";
 import { credentialsOf, FIRST_PERSON_UID, type MappedService } from "../services/map.ts";
 
+export const ABOUT_ABSENCE =
+  /\b(empty|missing|gone|lost|vanished|disappeared|404|not found|no (files|data))\b/i;
+const ABOUT_SOME_CLIENTS =
+  /\b(\d+\.){3}|\b(subnet|range|vlan|vpn|refus\w*|denied|forbidden|403|reject\w*)\b/i;
 const HANGS =
   /\b(hang\w*|hung|stuck|stall\w*|freez\w*|frozen|slow\w*|forever|never (ends?|finish\w*|returns?)|tim(e|es|ed|ing) ?outs?)\b/i;
 
@@ -49,7 +56,21 @@ async function refusals(look: Look, service: MappedService, account: string): Pr
   ];
 }
 
-/** What the kernel shows against a service that was asked about: it is full, held up, or closed to a person. */
+async function servedFolders(look: Look, service: MappedService): Promise<Lead[]> {
+  const folders = await Promise.all((await dataPaths(service)).map((path) => describeFolder(look, path)));
+  return folders.flatMap((folder) => folder ?? []);
+}
+
+/** A log that it still writes to under its rotated name. */
+function lostLogs({ name, footprint }: MappedService): Lead[] {
+  return footprint.written
+    .filter(({ path }) => /log(\.1)? \(deleted\)$|log\.1$/.test(path))
+    .map(({ path }) => ({
+      fact: `${name} still writes to ${path}: it needs a reload or a restart to reopen its log`,
+    }));
+}
+
+/** What the kernel shows against a service that was asked about: it is full, held up, misplaced, or closed to a person. */
 export async function silentFaults(
   look: Look,
   service: MappedService,
@@ -58,8 +79,11 @@ export async function silentFaults(
     name,
     pids: [pid],
   } = service;
-  const [limits, activities, refused] = await Promise.all([
+  const { text } = look.about;
+  const [limits, sockets, folders, activities, refused] = await Promise.all([
     limitsReached(look, service),
+    orElse(movedSockets(look, service), []),
+    ABOUT_ABSENCE.test(text) ? orElse(servedFolders(look, service), []) : [],
     pid && HANGS.test(look.about.text) ? orElse(activitiesOf(look, pid), []) : [],
     Promise.all(look.about.accounts.map((account) => refusals(look, service, account))),
   ]);
@@ -76,6 +100,8 @@ export async function silentFaults(
           },
         ]
       : [];
+  const isAboutLogs = /log(s|ging|rotate)?\b(?! ?(in|on)\b)|space|disk/i.test(text);
+  const admitted = ABOUT_SOME_CLIENTS.test(text) ? admissionSettings(await service.configuration()) : [];
   const heldUp = activities.filter(({ isHeldUp }) => isHeldUp);
   return {
     faults: [
@@ -85,8 +111,21 @@ export async function silentFaults(
         limits.filter(({ holds }) => holds),
       ),
       ...fault("waiting", `Processes of ${name} are waiting, or holding others up`, heldUp),
+      ...fault("place", `What ${name} serves is not where it is looked for`, [
+        ...sockets,
+        ...folders.filter(({ holds }) => holds),
+      ]),
+      ...fault(
+        "rotated",
+        `${name} has not reopened its log since that was rotated or removed`,
+        isAboutLogs ? lostLogs(service) : [],
+      ),
       ...refused.flat(),
     ],
-    facts: heldUp.length > 0 ? [] : activities.slice(0, 2).map(({ fact }) => `${name} runs ${fact}`),
+    facts: [
+      ...(admitted.length > 0 ? [`Who may use ${name}: ${admitted.map(quoteSetting).join(" | ")}`] : []),
+      ...folders.slice(0, 2).map(({ fact }) => fact),
+      ...(heldUp.length > 0 ? [] : activities.slice(0, 2).map(({ fact }) => `${name} runs ${fact}`)),
+    ],
   };
 }

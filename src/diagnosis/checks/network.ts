@@ -16,7 +16,7 @@ import { serversOf } from "./reachability.ts";
 
 const ABOUT_NAMES = /\b(dns|resolv\w*|lookups?|internet|nameservers?|(unknown|name or) (host|service))\b/i;
 const ABOUT_ROUTES =
-  /\b(internet|network|(host|server|machine|box) is offline|routes?|(?<!bad )gateway(?! time)|unreachable|out(bound|going))\b/i;
+  /\b(internet|network|(host|server|machine|box) is offline|routes?|(?<!bad )gateway(?! time)|out(bound|going))\b/i;
 const ABOUT_GOING_OUT = /\b(reach|connect|fetch|download|call|pull|ping)/i;
 const ABOUT_GUESTS =
   /\b(containers?|docker|podman|vpn|wireguard|vms?|guests?|clients?|peers?|forward\w*|nat)\b/i;

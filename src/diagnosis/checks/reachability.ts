@@ -130,7 +130,11 @@ async function observe(
   const troubles = steps.filter((step) => step.status === "failed" || bearsOn(look.about.text, aim, step));
   const worst = troubles.at(-1);
   const context = steps.filter(
-    (step) => step !== worst && (["name", "listener"].includes(step.step) || step.status === "warning"),
+    (step) =>
+      step !== worst &&
+      (["name", "listener"].includes(step.step) ||
+        step.status === "warning" ||
+        step.detail.startsWith("the firewall forwards")),
   );
   if (!worst && !renewal && !uncovered)
     return [
@@ -167,7 +171,7 @@ async function observe(
           ? [...paths.map((path) => `certificate:${path}`), `service:${name}`, `log:${name}`, `stale:${name}`]
           : []),
         ...behind.flatMap((other) =>
-          ["service", "limit", "waiting", "log"].map((kind) => `${kind}:${other.name}`),
+          ["service", "limit", "waiting", "place", "log"].map((kind) => `${kind}:${other.name}`),
         ),
         ...(isAtService ? (service?.pids ?? []).map((pid) => `open-files:${pid}`) : []),
       ],

@@ -179,9 +179,10 @@ export const serviceLogs: Check = {
     if (look.about.text === "") return observations;
 
     const quiet = writers.filter(({ name, faults }) => faults.length === 0 && !PLUMBING.test(name));
+    const ofPaths = await orElse(pathNotes(look), { faults: [], notes: [] });
     const notes: Notes[] = [
       ...deep.flatMap(({ notes }) => notes),
-      { weight: WEIGHTS.telling, lines: await orElse(pathNotes(look), []) },
+      { weight: WEIGHTS.telling, lines: ofPaths.notes },
       ...(await leadsElsewhere(look, [
         ...quiet,
         ...(await strayWriters(look, [...services, ...asked], await journal)),
@@ -198,6 +199,7 @@ export const serviceLogs: Check = {
     const next = asked[0] && call("service_status", { name: asked[0].name });
     return [
       ...observations,
+      ...ofPaths.faults,
       ...notes
         .sort((a, b) => b.weight - a.weight)
         .flatMap(({ lines }) => lines.map((note) => ({ note, next }))),

@@ -1,6 +1,6 @@
 // Whom a service lets in, by its settings.
 import { readAccounts } from "../../host/users.ts";
-import { quoteSetting, settingsOf } from "../services/configuration.ts";
+import { type Configuration, quoteSetting, type Setting, settingsOf } from "../services/configuration.ts";
 import type { MappedService, MappedSources } from "../services/map.ts";
 import { endpointsOf } from "./addresses.ts";
 import type { Lead, Trail } from "./lead.ts";
@@ -17,7 +17,17 @@ const LIST =
   /^\s*((?:valid|allow(?:ed)?|permit(?:ted)?|require)[ _-]?(?:users?|groups?)|write list)\b[\s=:]+(.+)/i;
 const MOST_SETTINGS = 3;
 
-/** The settings that decide who may use the service that refused: the one that the line names, or else its writer. */
+/** The settings that decide who may use a service, those edited last first. */
+export function admissionSettings(configuration: Configuration): Setting[] {
+  return settingsOf(
+    configuration,
+    (text, { kind, path }) => kind === "settings" && (ADMISSION.test(text) || RULES_FILE.test(path)),
+  )
+    .sort((a, b) => b.file.changedMs - a.file.changedMs)
+    .slice(0, MOST_SETTINGS);
+}
+
+/** Looks at the service that refused: the one that the line names, or else its writer. */
 export async function followTurnedAway(trail: Trail): Promise<Lead[]> {
   const ports = endpointsOf(trail).map(({ port }) => port);
   const paths = pathsOf(trail).map((path) => path.replace(/^\/var\/run\//, "/run/"));
@@ -37,12 +47,7 @@ export async function followTurnedAway(trail: Trail): Promise<Lead[]> {
     : [];
   if (listeners.length + unixSockets.length === 0 || !whole.files.some(({ kind }) => kind === "settings"))
     return client;
-  const newest = settingsOf(
-    whole,
-    (text, { kind, path }) => kind === "settings" && (ADMISSION.test(text) || RULES_FILE.test(path)),
-  )
-    .sort((a, b) => b.file.changedMs - a.file.changedMs)
-    .slice(0, MOST_SETTINGS);
+  const newest = admissionSettings(whole);
   const fact =
     newest.length > 0
       ? `Who may use ${name}: ${newest.map(quoteSetting).join(" | ")}`

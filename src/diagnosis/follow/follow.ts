@@ -1,7 +1,8 @@
 import { isIP } from "node:net";
+import { dirname } from "node:path";
 import { endpointsIn } from "../about.ts";
 import { judgeCertificateFile } from "../certificates.ts";
-import { orElse, statOf } from "../host-files.ts";
+import { isVisible, orElse, statOf } from "../host-files.ts";
 import type { NextCall } from "../report.ts";
 import { NO_CONFIGURATION } from "../services/asked.ts";
 import { quoteSetting, settingsOf } from "../services/configuration.ts";
@@ -11,6 +12,7 @@ import { endpointsOf, followRefused, followSocket, followUnknownName, isOwnAddre
 import { followTurnedAway, TURNED_AWAY } from "./admission.ts";
 import { followForeign, followLowPort, followTaken } from "./binding.ts";
 import { limitsReached } from "./capacity.ts";
+import { followModule, NO_MODULE } from "./contents.ts";
 import type { Lead, Trail } from "./lead.ts";
 import { awaitedLocks, followLocked } from "./locks.ts";
 import { followFull, followMissing, followReadOnly, pathsOf } from "./paths.ts";
@@ -154,6 +156,7 @@ async function followUnopened(trail: Trail, path: string): Promise<Lead | undefi
 
 /** The C library's words for each errno, and what runtimes make of them. The first that matches is followed. */
 const KINDS: readonly [RegExp, (trail: Trail) => Lead[] | Promise<Lead[]>][] = [
+  [NO_MODULE, followModule],
   [/inotify|file watchers/i, followWatches],
   [/(address|port|socket).{0,30}in use|EADDRINUSE|already allocated/i, followTaken],
   [/assign requested address|EADDRNOTAVAIL/i, followForeign],
@@ -188,7 +191,7 @@ const KINDS: readonly [RegExp, (trail: Trail) => Lead[] | Promise<Lead[]>][] = [
   ],
   [/file too large|EFBIG/i, followLimit("file size", "LimitFSIZE")],
   [
-    /not known|name resolution|\bENOTFOUND|EAI_AGAIN|no such host|host not found|(not|to) (resolve|translate host)|unknown ?host|bad address '/i,
+    /service not known|name resolution|\bENOTFOUND|EAI_AGAIN|no such host|host not found|(not|to) (resolve|translate host)|unknown ?host|bad address '/i,
     followUnknownName,
   ],
   [
@@ -254,6 +257,23 @@ export async function followErrors(
 export async function dataPaths(service: MappedService): Promise<string[]> {
   return (await configuredPaths(service)).filter((path) =>
     /^\/(srv|opt|home|mnt|media|data|var\/www)\b/.test(path),
+  );
+}
+
+/** The sockets that its settings name and that are not there, though it has made another beside them. */
+export async function movedSockets(sources: MappedSources, service: MappedService): Promise<Lead[]> {
+  const configuration = await service.configuration();
+  return each(
+    configuration.mentioned.filter((path) => SOCKET.test(path)),
+    async (path) => {
+      const own = service.unixSockets.find((other) => dirname(other) === dirname(path));
+      if (!own || (await statOf(sources, path)) || !(await isVisible(sources, path))) return undefined;
+      const settings = [own, path].flatMap((one) => settingsNaming(configuration, one)).map(quoteSetting);
+      return {
+        fact: `${service.name} listens on ${own}, so a client that still uses ${path} finds nothing. See ${settings.join(" and ")}`,
+        holds: true,
+      };
+    },
   );
 }
 

@@ -17,6 +17,21 @@ export function pointedAt(configuration: Configuration, text: string): Setting[]
   return file && line ? [{ file, number, text: line }] : [];
 }
 
+/** The timeouts that share most words with the error, as `proxy_read_timeout` does with "timed out while reading". */
+function timeoutsFor(configuration: Configuration, text: string): Setting[] {
+  const said = text.toLowerCase().replace(/connection timed out|, client: .*/g, "");
+  const shared = ({ text: line }: Setting): number =>
+    (/^\W*([\w.-]+)/.exec(line)?.[1] ?? "")
+      .split(/[_.-]|(?=[A-Z][a-z])/)
+      .filter((part) => part.length > 3 && !/^time/i.test(part) && said.includes(part.toLowerCase())).length;
+  const timeouts = settingsOf(
+    configuration,
+    (line, { kind, path }) =>
+      kind !== "program" && !/^(\/usr)?\/lib\//.test(path) && /^\W*[\w.-]*timeout/i.test(line),
+  );
+  return timeouts.sort((a, b) => shared(b) - shared(a) || b.file.changedMs - a.file.changedMs).slice(0, 1);
+}
+
 /** The settings that an error calls by name, such as `max_connections` or `AllowUsers`. */
 export function settingsNamed(configuration: Configuration, text: string): Setting[] {
   const names = new Set(text.toLowerCase().match(/\b[a-z]+(?:[_.-][a-z]+)+|\bmax[a-z]+/g) ?? []);
@@ -30,6 +45,7 @@ export function settingsNamed(configuration: Configuration, text: string): Setti
       /^clients?$/.test(word) && /too many|number of/.test(text) ? ["client", "conn"] : word.slice(0, 4),
     )
     .filter((word) => !/^(clie|serv|requ|host|erro|limi|http)$/.test(word));
+  if (/timed? ?out/i.test(text)) return timeoutsFor(configuration, text);
   return settingsOf(configuration, (line, { kind }) => {
     const key = /^\s*([\w.-]+)/.exec(line)?.[1]?.toLowerCase() ?? "";
     return (

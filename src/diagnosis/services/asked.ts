@@ -156,7 +156,7 @@ export async function findAsked(sources: MappedSources, about: About): Promise<M
   const linkOf = (name: string): string | undefined => sources.host.readLink(`/lib/systemd/system/${name}`);
   const isAlias = (name: string): boolean => linkOf(name) !== undefined;
   const isCalled = (name: string): boolean =>
-    !name.startsWith("systemd-") &&
+    !/^systemd-|getty/.test(name) &&
     stemsOf(name).some(
       (stem) =>
         (about.words.includes(stem) && !isAlias(name)) ||

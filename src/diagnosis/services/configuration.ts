@@ -47,7 +47,7 @@ const NOT_ITS_OWN =
   /^\/(usr\/(?!local\/)|s?bin\/|lib|proc\/|sys\/|dev\/|run\/|var\/(run|log|cache|spool)\/|etc\/(init\.d\/|(resolv|nsswitch|ld\.so)\.conf|passwd|group|hosts$|ssl\/certs\/ca-))|\.(log|pid|sock|db|sqlite3?)$/;
 const COMMENT = /^\s*(#|;|\/\/)/;
 const INCLUDE =
-  /^\s*[!$@.]?(?:include\w*|import|conf-(?:dir|file))\b[\s=:(]+(?:file ?=)?["'<]?([^\s"'<>;,)]+)/i;
+  /^\s*[!$@.]?(?:include[\w-]*|import|conf-(?:dir|file))\b[\s=:(]+(?:file ?=)?["'<]?([^\s"'<>;,)]+)/i;
 const LEFTOVER =
   /^(\.|README)|(~|\.(bak|old|orig|save|disabled|example|sample|dpkg-\w+|ucf-\w+|rpm\w+|load))$/;
 const GENERAL_NAMES = /^(\.env|(config|settings|main|master|server)\.\w+)$/;

@@ -1,6 +1,7 @@
 import { messageOf } from "../../../core/errors.ts";
 import { PROBE_LIMITS } from "../../../core/limits/host.ts";
 import { type HostCall, outputOf } from "../../host.ts";
+import { patience } from "../../load.ts";
 import { parseIptables } from "./iptables.ts";
 import { parseNftables } from "./nftables.ts";
 import type { Table } from "./rules.ts";
@@ -17,7 +18,7 @@ export async function readFirewall({ host, signal }: HostCall): Promise<Firewall
   async function ask(argv: [string, ...string[]], parse: (text: string) => Table[]): Promise<Table[]> {
     if (!host.programs.which(argv[0])) return [];
     try {
-      return parse(await outputOf(host, argv, { signal, timeoutMs: PROBE_LIMITS.firewallMs }));
+      return parse(await outputOf(host, argv, { signal, timeoutMs: patience(PROBE_LIMITS.firewallMs) }));
     } catch (error) {
       const reason = messageOf(error);
       gaps.push(/not permitted|denied|be root/i.test(reason) ? "reading its rules needs root" : reason);
@@ -32,7 +33,9 @@ export async function readFirewall({ host, signal }: HostCall): Promise<Firewall
   if (!["nft", "iptables-save"].some(host.programs.which)) gaps.push("neither nft nor iptables is installed");
   // nft lists the tables of iptables too, but without the details of their tests.
   const saved = [...ipv4, ...ipv6].filter(({ chains }) => chains.size > 0);
-  const isSaved = ({ name, family }: Table): boolean =>
+  const isSaved = ({ name, family, chains }: Table): boolean =>
+    // A table that nft made under such a name has chains of its own, which iptables does not see as hooked.
+    [...chains.values()].every((chain) => !chain.hook || chain.name === chain.hook.toUpperCase()) &&
     saved.some((table) => table.name === name && table.family === family);
   return { tables: [...saved, ...native.filter((table) => !isSaved(table))], gap: gaps[0] };
 }
