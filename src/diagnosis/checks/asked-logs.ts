@@ -34,10 +34,12 @@ export function faultOf(
   complaints: readonly Judged[],
   isAsked: boolean,
 ): Fault[] {
-  const [worst] = complaints;
+  // An error whose cause is known to hold tells more than one that is only grave.
+  const ranked = complaints.toSorted((a, b) => Number(b.followed.holds ?? 0) - Number(a.followed.holds ?? 0));
+  const [worst] = ranked;
   if (!worst) return [];
   const { last, followed } = worst;
-  const evidence = complaints
+  const evidence = ranked
     .slice(0, 3)
     .flatMap((one) => [quoteComplaint(one), ...one.context.map(quote), ...one.followed.facts]);
   return [
@@ -140,7 +142,8 @@ export async function lookDeeper(
     )
       return isFault;
     return (
-      (followed.holds && last.priority <= PRIORITY.warning) ||
+      (followed.holds && (last.priority <= PRIORITY.warning || !last.isStated)) ||
+      (CLASH.test(last.text) && times > 1) ||
       last.priority <= PRIORITY.error ||
       (last.priority <= PRIORITY.warning &&
         followed.facts.length > 1 &&
@@ -148,7 +151,13 @@ export async function lookDeeper(
       (REFUSAL.test(last.text) && (bearing(last) > 0 || times > 1))
     );
   };
-  const findings = judged.filter(isFinding);
+  const faulty = judged.filter(isFinding);
+  // What it complained of in the same breath is often the reason.
+  const isBeside = ({ last }: Judged): boolean =>
+    !isExpected(last) &&
+    !last.status &&
+    faulty.some((one) => one.last.file === last.file && last.linesAfter === one.last.linesAfter + 1);
+  const findings = [...faulty, ...judged.filter((one) => !faulty.includes(one) && isBeside(one))];
   const weightOf = ({ last }: Judged): number => {
     if (bearing(last) > 0) return WEIGHTS.telling;
     return last.priority > PRIORITY.error && !last.status && last.timeMs < runStartMs(service) + START_UP_MS

@@ -1,4 +1,5 @@
 // The faults of a service that was asked about which leave no line in its log.
+import { localTime } from "../../core/units.ts";
 import { relevance } from "../about.ts";
 import { call, type Fault } from "../check.ts";
 import { admissionSettings, listsWithout } from "../follow/admission.ts";
@@ -8,7 +9,7 @@ import { dataPaths, movedSockets } from "../follow/follow.ts";
 import type { Lead } from "../follow/lead.ts";
 import { refusedTo } from "../follow/permissions.ts";
 import { activitiesOf } from "../follow/waits.ts";
-import { orElse } from "../host-files.ts";
+import { orElse, statOf } from "../host-files.ts";
 import type { Look } from "../look.ts";
 import { quoteSetting } from "../services/configuration.ts";
 import { credentialsOf, FIRST_PERSON_UID, type MappedService } from "../services/map.ts";
@@ -61,6 +62,23 @@ async function servedFolders(look: Look, service: MappedService): Promise<Lead[]
   return folders.flatMap((folder) => folder ?? []);
 }
 
+/** The tables that it reads in a compiled form, which is older than their source. */
+async function staleTables(look: Look, { configuration }: MappedService): Promise<Lead[]> {
+  const sources = (await configuration()).mentioned.filter((path) => path.startsWith("/etc/"));
+  const judged = sources.flatMap((path) =>
+    [".db", ".lmdb", ".cdb"].map(async (ending) => {
+      const compiled = await statOf(look, path + ending);
+      const source = compiled && (await statOf(look, path));
+      return source && source.mtimeMs > compiled.mtimeMs
+        ? {
+            fact: `${path} was changed at ${localTime(Number(source.mtimeMs))}, and ${path}${ending} has not been rebuilt from it since`,
+          }
+        : [];
+    }),
+  );
+  return (await Promise.all(judged)).flat();
+}
+
 /** A log that it still writes to under its rotated name. */
 function lostLogs({ name, footprint }: MappedService): Lead[] {
   return footprint.written
@@ -80,9 +98,10 @@ export async function silentFaults(
     pids: [pid],
   } = service;
   const { text } = look.about;
-  const [limits, sockets, folders, activities, refused] = await Promise.all([
+  const [limits, sockets, tables, folders, activities, refused] = await Promise.all([
     limitsReached(look, service),
     orElse(movedSockets(look, service), []),
+    orElse(staleTables(look, service), []),
     ABOUT_ABSENCE.test(text) ? orElse(servedFolders(look, service), []) : [],
     pid && HANGS.test(look.about.text) ? orElse(activitiesOf(look, pid), []) : [],
     Promise.all(look.about.accounts.map((account) => refusals(look, service, account))),
@@ -120,6 +139,7 @@ export async function silentFaults(
         `${name} has not reopened its log since that was rotated or removed`,
         isAboutLogs ? lostLogs(service) : [],
       ),
+      ...fault("table", `${name} reads a compiled table that is older than its source`, tables),
       ...refused.flat(),
     ],
     facts: [

@@ -14,7 +14,8 @@ import { judgeResolvers } from "../probe/name.ts";
 import { DNS_PORT, isKnown, readSurroundings, type Surroundings } from "../probe/reach.ts";
 import { serversOf } from "./reachability.ts";
 
-const ABOUT_NAMES = /\b(dns|resolv\w*|lookups?|internet|nameservers?|(unknown|name or) (host|service))\b/i;
+const ABOUT_NAMES =
+  /\b(dns|resolv\w*|look(s|ing)? ?ups?|internet|nameservers?|(unknown|name or) (host|service))\b/i;
 const ABOUT_ROUTES =
   /\b(internet|network|(host|server|machine|box) is offline|routes?|(?<!bad )gateway(?! time)|out(bound|going))\b/i;
 const ABOUT_GOING_OUT = /\b(reach|connect|fetch|download|call|pull|ping)/i;

@@ -1,4 +1,5 @@
 import { HOST_LIMITS } from "../../core/limits/host.ts";
+import { matchesGlob } from "../../core/paths.ts";
 import { someOf } from "../../core/text.ts";
 import { duration, KIB, MINUTE_MS, SECOND_MS } from "../../core/units.ts";
 import { type DpkgState, readDpkgState, readLockHolder } from "../../host/packages/unfinished.ts";
@@ -7,13 +8,14 @@ import { readUptime } from "../../host/time.ts";
 import { type Check, call, type Fault, type Observation } from "../check.ts";
 import { describeProcess } from "../evidence.ts";
 import { activitiesOf } from "../follow/waits.ts";
-import { readText, statOf } from "../host-files.ts";
+import { namesInFolder, readText, statOf } from "../host-files.ts";
 import type { Look } from "../look.ts";
 
 const ASKED = /\b(apt\S*|dpkg|dnf|yum|rpm|pacman|apk|packages?|install\w*|upgrad\w*|updates?)\b/i;
 /** An upgrade that holds the lock for less is at work. */
 const LONG_HELD_MS = 60 * MINUTE_MS;
 const PACMAN_LOCK = "/var/lib/pacman/db.lck";
+const PREFERENCES = "/etc/apt/preferences";
 const PACKAGES_NAMED = 4;
 
 type Trouble = Pick<Fault, "id" | "title" | "evidence"> & Partial<Fault>;
@@ -134,6 +136,35 @@ async function judgeApt({ host, files, signal }: Look, isLocked: boolean): Promi
     : [];
 }
 
+/** The stanzas of apt_preferences(5) that name a package which the question names. */
+async function judgePins(look: Look): Promise<Trouble[]> {
+  const paths = [
+    PREFERENCES,
+    ...(await namesInFolder(look, `${PREFERENCES}.d`)).map((name) => `${PREFERENCES}.d/${name}`),
+  ];
+  const pins = paths.map(async (path) => {
+    const stanzas = (await readText(look, path, HOST_LIMITS.smallFileBytes))?.text.split(/\n\s*\n/) ?? [];
+    return stanzas.flatMap((stanza): Trouble[] => {
+      const patterns = /^Package:(.*)/im.exec(stanza)?.[1]?.trim().split(/\s+/) ?? [];
+      const name = look.about.words.find((word) =>
+        patterns.some((pattern) => pattern !== "*" && matchesGlob(word, pattern)),
+      );
+      const fields = stanza.match(/^(Package|Pin|Pin-Priority):.*/gim) ?? [];
+      return name
+        ? [
+            {
+              id: `packages:pin:${name}`,
+              title: `${name} is pinned, which decides the version that apt installs`,
+              evidence: [`${path}: ${fields.join(" | ")}`],
+              next: call("query_packages", { name }),
+            },
+          ]
+        : [];
+    });
+  });
+  return (await Promise.all(pins)).flat();
+}
+
 /** pacman's lock is the mere file, which outlives a crash. */
 async function judgePacmanLock(look: Look): Promise<Trouble[]> {
   const lock = await statOf(look, PACMAN_LOCK);
@@ -160,6 +191,7 @@ export const packageDatabase: Check = {
       // While the lock is held, packages are unfinished as a matter of course.
       holder ? judgeLock(look, holder, isAsked) : dpkg ? judgeDpkg(look, dpkg) : [],
       judgePacmanLock(look),
+      isAsked ? judgePins(look) : [],
       dpkg && isAsked && !dpkg.damage && !dpkg.wasInterrupted ? judgeApt(look, holder !== undefined) : [],
     ]);
     const held = isAsked ? (dpkg?.held ?? []) : [];

@@ -168,12 +168,16 @@ export const serviceLogs: Check = {
       Promise.all(asked.map((service) => lookDeeper(look, service))),
       skim(look, others, journal),
     ]);
+    const faults = [...deep, ...writers].flatMap((writer) => writer.faults);
     const gaps = [
       ...unseen,
       ...look.unanswered().map((manager) => `${manager} gave no list of its services in time`),
     ];
     const observations: Observation[] = [
-      ...[...deep, ...writers].flatMap(({ faults }) => faults),
+      // A unit that only stands for others has their log files too.
+      ...[...groupBy(faults, ({ id, title }) => / in \/.*/.exec(title)?.[0] ?? id).values()].flatMap((same) =>
+        same.slice(0, 1),
+      ),
       ...gaps.map((reason) => ({ unseen: reason })),
     ];
     if (look.about.text === "") return observations;

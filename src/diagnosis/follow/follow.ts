@@ -14,8 +14,8 @@ import { followForeign, followLowPort, followTaken } from "./binding.ts";
 import { limitsReached } from "./capacity.ts";
 import { followModule, NO_MODULE } from "./contents.ts";
 import type { Lead, Trail } from "./lead.ts";
-import { awaitedLocks, followLocked } from "./locks.ts";
-import { followFull, followMissing, followReadOnly, pathsOf } from "./paths.ts";
+import { awaitedLocks, followLocked, LOCK_FILE } from "./locks.ts";
+import { followFull, followMissing, followReadOnly, pathsOf, readOnlyRootLead } from "./paths.ts";
 import { followDenied, followModes, refusedPart } from "./permissions.ts";
 import {
   changedBefore,
@@ -96,7 +96,10 @@ export async function deadUpstreams(trail: Trail): Promise<Lead[]> {
     const host = before?.file === file && /^\W*[\w.-]*host\w*[\s"'=:]+([\w.]+)\W*$/i.exec(before.text)?.[1];
     return host && port ? `${host}:${port}` : [];
   });
-  const endpoints = [...settings.map(({ text }) => text.replace(/["'], *(?=\d)/g, ":")), ...apart]
+  const endpoints = [
+    ...settings.map(({ text }) => text.replace(/["'], *(?=\d)|(?<=\d\.\d+) (?=\d+$)/g, ":")),
+    ...apart,
+  ]
     .flatMap((text) => endpointsIn(text.replace(/\/\/|@/g, " ")))
     .filter(({ host, port }) => isOwnAddress(host) && !listeners.some((own) => own.port === port));
   const distinct = [...new Map(endpoints.map((one) => [one.port, one])).values()].slice(0, MOST_CONFIGURED);
@@ -144,6 +147,19 @@ async function followCrowded({ sources, service }: Trail): Promise<Lead[]> {
   return all.flat().filter(({ holds }) => holds);
 }
 
+async function followUnwritable(trail: Trail): Promise<Lead[]> {
+  const lead = readOnlyRootLead(trail);
+  return lead ? [lead] : byPath(followReadOnly)(trail);
+}
+
+/** Where the line names no lock, a lock file among the service's settings is no mere guess. */
+async function followBusy(trail: Trail): Promise<Lead[]> {
+  const locks = (await trail.service.configuration()).mentioned.filter((path) => LOCK_FILE.test(path));
+  return pathsOf(trail).length > 0 || locks.length === 0
+    ? byPath(followLocked)(trail)
+    : each(locks, (path) => followLocked(trail, path));
+}
+
 const nothing = async (): Promise<undefined> => undefined;
 
 /** For an error that gives no reason. */
@@ -157,14 +173,14 @@ async function followUnopened(trail: Trail, path: string): Promise<Lead | undefi
 /** The C library's words for each errno, and what runtimes make of them. The first that matches is followed. */
 const KINDS: readonly [RegExp, (trail: Trail) => Lead[] | Promise<Lead[]>][] = [
   [NO_MODULE, followModule],
-  [/inotify|file watchers/i, followWatches],
+  [/inotify.{0,30}(watch|limit|instance|init)|file watchers/i, followWatches],
   [/(address|port|socket).{0,30}in use|EADDRINUSE|already allocated/i, followTaken],
   [/assign requested address|EADDRNOTAVAIL/i, followForeign],
   [/^(?!.*(?: |"|unix:)\/\w).*(bind|listen).*(permission denied|EACCES)|listen EACCES/i, followLowPort],
   [/no space left|ENOSPC|disk (is )?full|quota exceeded/i, byPath(followFull)],
-  [/read-only file ?system|EROFS/i, byPath(followReadOnly)],
+  [/read-only file ?system|EROFS/i, followUnwritable],
   [
-    /bad (owner|mode|perm)|too open|(world|group).(writ|read|or world)|insecure|(wrong|invalid|unsafe|incorrect) (owner|permissions)|must be owned/i,
+    /bad (owner|mode|perm)|too open|other.accessible|(world|group).(writ|read|or world)|insecure|(wrong|invalid|unsafe|incorrect) (owner|permissions)|must be owned/i,
     byPath(followModes, nothing),
   ],
   [
@@ -172,8 +188,8 @@ const KINDS: readonly [RegExp, (trail: Trail) => Lead[] | Promise<Lead[]>][] = [
     byPath(followDenied, refusedPart),
   ],
   [
-    /\b(is|was|already) locked|(get|acquire|obtain|take) (the |a )?lock|lock ?file|\.lock\b.*exists|already running|another instance/i,
-    byPath(followLocked),
+    /\b(is|was|already) locked|(get|acquire|obtain|take) (the |a )?lock|lock ?file|\.lock\b.*exists|already running|another (instance|run|process|copy)/i,
+    followBusy,
   ],
   [
     /certificate.{0,60}(expired|verify|not valid|unknown authority|mismatch|match)|x509|key values mismatch|self.signed/i,

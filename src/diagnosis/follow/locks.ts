@@ -5,6 +5,8 @@ import { readText, statOf } from "../host-files.ts";
 import type { Lead, Trail } from "./lead.ts";
 import { describeOwnership } from "./permissions.ts";
 
+export const LOCK_FILE = /\.(pid|lock|lck)$|\/lock$/i;
+
 interface Lock {
   readonly pid: number;
   readonly inode: bigint;
@@ -22,18 +24,18 @@ export function parseLocks(text: string): Lock[] {
 export async function followLocked({ sources, service }: Trail, path: string): Promise<Lead | undefined> {
   const { host } = sources;
   const stats = await statOf(sources, path);
-  if (!stats?.isFile()) return undefined;
+  if (!stats) return undefined;
   const lock = parseLocks(host.read("/proc/locks") ?? "").find(
     ({ inode, pid, isWaiting }) => inode === stats.ino && !isWaiting && !service.pids.includes(pid),
   );
   const holder = lock && readProcess(host, lock.pid);
   if (holder) return { fact: `${path} is locked by ${describeProcess(host, holder)}`, holds: true };
-  if (!/\.(pid|lock|lck)$|\/lock$/i.test(path)) return undefined;
+  if (!LOCK_FILE.test(path)) return undefined;
   const pid = /^\s*(\d+)\s*$/m.exec((await readText(sources, path, 256))?.text ?? "")?.[1];
   const named = pid && readProcess(host, Number(pid));
   if (named) return { fact: `${path} names ${describeProcess(host, named)}, which is running` };
   return {
-    fact: `No process holds ${path}${pid ? `, and the pid in it is gone` : ""}, so it is stale. ${describeOwnership("It", stats)}`,
+    fact: `No process holds ${path}${pid ? `, and the pid in it is gone` : ""}, so it looks stale. ${describeOwnership("It", stats)}`,
     holds: service.pids.length === 0 || undefined,
   };
 }

@@ -141,26 +141,44 @@ export async function followMissing(trail: Trail, path: string): Promise<Lead | 
 async function mountOf(
   { sources }: Trail,
   path: string,
-): Promise<{ mountPoint: string; isReadOnly: boolean } | undefined> {
+): Promise<{ mountPoint: string; options: string[] } | undefined> {
   const { boundary } = sources.files;
   if (!(await isVisible(sources, path))) return undefined;
   const mount = boundary.mounts.table().mountOf((await boundary.locate(path)).realPath);
   return (
     mount && {
       mountPoint: mount.mountPoint,
-      isReadOnly: [...mount.options, ...mount.superOptions].includes("ro"),
+      options: [...mount.options, ...mount.superOptions],
     }
   );
 }
 
 export async function followReadOnly(trail: Trail, path: string): Promise<Lead | undefined> {
   const mount = await mountOf(trail, path);
-  if (!mount?.isReadOnly) return sandboxLead(trail, path);
+  if (!mount?.options.includes("ro")) return sandboxLead(trail, path);
   return {
     fact: `${path} is on ${mount.mountPoint}, which is mounted read-only`,
     holds: true,
     causedBy: [`read-only:${mount.mountPoint}`],
   };
+}
+
+export async function noExecLead(trail: Trail, path: string): Promise<Lead | undefined> {
+  const mount = await mountOf(trail, path);
+  return mount?.options.includes("noexec")
+    ? {
+        fact: `${path} is on ${mount.mountPoint}, which is mounted noexec, so nothing on it can be run`,
+        holds: true,
+      }
+    : undefined;
+}
+
+/** A path of a container that lies in none of its mounts. */
+export function readOnlyRootLead({ service: { found }, text }: Trail): Lead | undefined {
+  if (!("container" in found) || !found.container.isReadOnly) return undefined;
+  const path = pathsIn(text).find((one) => !pathOnHost(found.container, one));
+  const fact = `The container's root filesystem is read-only (--read-only), and no volume or tmpfs covers ${path}`;
+  return path ? { fact, holds: true } : undefined;
 }
 
 export async function followFull(trail: Trail, path: string): Promise<Lead | undefined> {

@@ -10,7 +10,7 @@ import { isVisible, statOf } from "../host-files.ts";
 import { credentialsOf } from "../services/map.ts";
 import type { Sources } from "../sources.ts";
 import type { Lead, Trail } from "./lead.ts";
-import { MOST_PATHS, sandboxLead, stepsTo } from "./paths.ts";
+import { MOST_PATHS, noExecLead, sandboxLead, stepsTo } from "./paths.ts";
 
 const WRITING =
   /writ|creat|sav(e|ing)|mkdir|append|renam|unlink|remov|upload|\bcopy|read-?only|\block|\bpid|\.log\b|\btemp|\.tmp|touch|bind|\.sock|database/i;
@@ -141,7 +141,10 @@ export async function refusedPart(trail: Trail, path: string): Promise<Lead | un
 
 export async function followDenied(trail: Trail, path: string): Promise<Lead | undefined> {
   const { sources, service } = trail;
-  const lead = (await refusedPart(trail, path)) ?? sandboxLead(trail, path);
+  const lead =
+    (await refusedPart(trail, path)) ??
+    (EXECUTING.test(trail.text) ? await noExecLead(trail, path) : undefined) ??
+    sandboxLead(trail, path);
   const stats = lead ? undefined : await statOf(sources, path);
   if (!stats) return lead;
   const profile = sources.host

@@ -5,7 +5,8 @@ import { readLimits } from "../../host/processes/descriptors.ts";
 import { type Configuration, type Setting, settingsOf } from "../services/configuration.ts";
 import type { Lead, Trail } from "./lead.ts";
 
-export const CLASH = /conflict|duplicate|already (defined|exists|specified)|overrid|redefin|overlap/i;
+export const CLASH =
+  /conflict|duplicate|already (connected|defined|exists|specified)|overrid|redefin|overlap/i;
 
 /** The line of a configuration file that an error points at. */
 export function pointedAt(configuration: Configuration, text: string): Setting[] {

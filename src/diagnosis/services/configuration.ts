@@ -183,7 +183,9 @@ export async function readConfiguration(
       } else if (line.startsWith("EnvironmentFile=")) {
         await add(line.replace(/^\w+=-?/, ""), base, line.includes("/run/") ? undefined : "environment");
       } else if (line.includes("/")) {
-        for (const other of pathsIn(line.replace(/\b(unix|append|file|sqlite):\/*(?=\/)/g, " "))) {
+        for (const other of pathsIn(
+          line.replace(/\b(unix|append|file|sqlite|hash|btree|lmdb|cdb):\/*(?=\/)/g, " "),
+        )) {
           mentioned.add(other);
           if ((SETTINGS.test(other) && !other.startsWith("/var/lib/")) || CERTIFICATE.test(other))
             await add(other);

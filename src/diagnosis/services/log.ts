@@ -54,7 +54,7 @@ export const RELOADED =
   /\breload(ed|ing)\b|SIGHUP|\bHUP\b|re-?read|reconfigur|signal process started|resuming normal op|config\w* (re)?loaded|loaded (new )?config/i;
 /** The words of a complaint. Most lines have none, and need no more than this one test. */
 export const TROUBLE =
-  /\berr\b|error|fatal|fail|emerg|crit\b|alert|warn|panic|exception|denied|refus|reject|cannot|can't|could ?n[o']t|unable|invalid|unknown|unrecogni|unexpected|no such|not (?:authori|found|exist|allowed|permitted|listed|valid|reloaded|running|writ|read|set|supported|enough)|no space|in use|read-?only|too (?:many|large|long|low|open)|timed out|killed|\bbad |expired|exceed|reached|missing|corrupt|locked|unreachable|\bban(?:ned)?\b|blocked|conflict|duplicate|deferred|bounced|ignor|mismatch|insecure|out of |" [45]\d\d |"level": ?[3-6]0|CONTEXT: |DETAIL: /i;
+  /\berr\b|error|fatal|fail|emerg|crit\b|alert|warn|panic|exception|denied|refus|reject|cannot|can't|could ?n[o']t|unable|invalid|unknown|unrecogni|unexpected|no such|not (?:authori|found|exist|allowed|permitted|listed|valid|reloaded|running|writ|read|set|supported|enough)|no space|in use|read-?only|too (?:many|large|long|low|open)|timed out|killed|\bbad |expired|exceed|reached|missing|corrupt|locked|unreachable|\bban(?:ned)?\b|blocked|must (?:not )?be|already (?:connected|exists)|conflict|duplicate|deferred|bounced|ignor|mismatch|insecure|out of |" [45]\d\d |"level": ?[3-6]0|CONTEXT: |DETAIL: /i;
 
 type Reading = Pick<Said, "text" | "priority" | "isStated" | "status"> & { readonly timeMs?: number };
 

@@ -196,9 +196,18 @@ export async function describeUnread(
   const changes = files
     .slice(0, 3)
     .map(({ path, changedMs }) => `${path} changed at ${localTime(changedMs)}`);
+  // The kernel marks the source of a bind whose file has been unlinked.
+  const isReplaced =
+    "container" in service.found &&
+    /\/\/deleted /.test(sources.host.read(`/proc/${service.pids[0]}/mountinfo`) ?? "");
   const rejection = await orElse(checkerComplaint(sources, service), undefined);
   return [
     `${changes.join("; ")}; the service last read its files at ${localTime(readMs)}`,
+    ...(isReplaced
+      ? [
+          "A single file that is bind-mounted into it was replaced by a new one, and the mount keeps the old inode",
+        ]
+      : []),
     ...(rejection ? [rejection] : []),
   ];
 }

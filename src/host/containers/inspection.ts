@@ -36,6 +36,8 @@ export interface Container {
   }[];
   /** As the image or the person gave it: a name or `UID[:GID]`. */
   readonly user?: string;
+  /** Its root filesystem. */
+  readonly isReadOnly: boolean;
   /** Its entry point and arguments, unmasked. */
   readonly argv: string[];
   /** The networks that it is attached to, or `host` or `none`. */
@@ -62,6 +64,7 @@ interface Inspection {
   HostConfig?: {
     RestartPolicy?: { Name?: string; MaximumRetryCount?: number };
     NetworkMode?: string;
+    ReadonlyRootfs?: boolean;
     LogConfig?: { Path?: string };
   };
   NetworkSettings?: {
@@ -123,6 +126,7 @@ export function parseInspection(engine: Engine, json: string): Container[] {
       restartPolicy: entry.HostConfig?.RestartPolicy?.Name?.replace(/^no$/, "") || undefined,
       wasStoppedByHand:
         ["exited", "stopped"].includes(state.Status) && (state.StoppedByUser ?? wouldBeRestarted(entry)),
+      isReadOnly: entry.HostConfig?.ReadonlyRootfs ?? false,
       argv: [entry.Path ?? [], entry.Args ?? []].flat(),
       compose: composeOf(entry.Config?.Labels ?? {}),
       mounts: (entry.Mounts ?? []).flatMap(({ Type, Source: source, Destination: target, RW }) =>
