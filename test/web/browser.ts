@@ -139,3 +139,22 @@ export function freeze(pid: number) {
   onTestFinished(thaw);
   return thaw;
 }
+
+/** This machine cannot be made to have a finding on demand. */
+export function plantFinding(page: Page, finding: () => object) {
+  return page.route("**/host_overview", (route) => {
+    const findings = [
+      { id: "disk:/var", severity: "critical", check: "disk space", evidence: [], ...finding() },
+    ];
+    const result = {
+      status: "critical",
+      summary: "",
+      findings,
+      totalFindings: 1,
+      notes: [],
+      checked: [],
+      unchecked: [],
+    };
+    return route.fulfill({ json: { status: "success", result } });
+  });
+}

@@ -6,27 +6,19 @@ import type { Page } from "playwright-core";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { lacksProgram } from "../support/needs.ts";
 import { stop } from "../support/processes.ts";
-import { button, freeze, goTo, overflows, PHONE, region, SLOWLY, sees, useChromium } from "./browser.ts";
+import {
+  button,
+  freeze,
+  goTo,
+  overflows,
+  PHONE,
+  plantFinding,
+  region,
+  SLOWLY,
+  sees,
+  useChromium,
+} from "./browser.ts";
 import { BACKUP_AT, GAP, POINTS, recordedDay } from "./recorded-day.ts";
-
-/** This machine cannot be made to have a finding on demand. */
-function plantFinding(page: Page, finding: () => object) {
-  return page.route("**/host_overview", (route) => {
-    const findings = [
-      { id: "disk:/var", severity: "critical", check: "disk space", evidence: [], ...finding() },
-    ];
-    const result = {
-      status: "critical",
-      summary: "",
-      findings,
-      totalFindings: 1,
-      notes: [],
-      checked: [],
-      unchecked: [],
-    };
-    return route.fulfill({ json: { status: "success", result } });
-  });
-}
 
 async function showRecordedDay(page: Page) {
   await page.route("**/api/history*", (route) => route.fulfill({ json: recordedDay() }));
@@ -76,8 +68,8 @@ describe.skipIf(lacksProgram("chromium"))("Health", () => {
     await sees(page, "the new text");
   });
 
-  it("names a process that starts to spin, at once and afterwards in the history", async () => {
-    const { page, user } = await openApp("Health", { flags: ["--watch-interval", "1"] });
+  it("names a process that starts to spin, with no Refresh", async () => {
+    const { page, user } = await openApp("Health");
     await region(page, "Top processes").getByRole("listitem").first().waitFor();
     await sees(page, /^Checked at/);
     copyFileSync(realpathSync("/bin/bash"), join(user.cwd, "spinner"));
@@ -90,12 +82,6 @@ describe.skipIf(lacksProgram("chromium"))("Health", () => {
 
     await sees(page, new RegExp(`Busy now: .*spinner \\(PID ${spinner.pid}`));
     await region(page, "Top processes").getByText("spinner", { exact: true }).waitFor();
-    const named = async () => {
-      await page.getByRole("slider", { name: "CPU over time" }).press("End");
-      await page.keyboard.press("ArrowLeft");
-      return page.getByRole("tooltip").innerText();
-    };
-    await expect.poll(named, { ...SLOWLY, interval: 1000 }).toMatch(/spinner.*\s+\d+% CPU/);
   });
 
   it("says how to start recording where nothing does, and keeps the live charts", async () => {

@@ -2,6 +2,9 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { resolveConfig } from "../../src/config/config.ts";
+import { DAY_MS, HOUR_MS } from "../../src/core/units.ts";
+import { healthy, simulate } from "../history/simulation.ts";
 import { testUser } from "../support/cli.ts";
 import { lacksProgram } from "../support/needs.ts";
 import { pidIn } from "../support/processes.ts";
@@ -83,6 +86,17 @@ describe.skipIf(lacksProgram("chromium", "sshd", "ssh"))("several hosts", () => 
 
     rmSync(join(web1.cwd, "dead"));
     await expect.poll(verdict, SLOWLY).toMatch(/No problems found|Needs attention|Critical/);
+  });
+
+  it("charts what another host's recorder kept, and names who caused a spike there", async () => {
+    const { page, web1, server } = await openFleet("Tools");
+    const startMs = Date.now() - 2 * DAY_MS;
+    simulate(resolveConfig({ env: web1.env }).stateDir, healthy, startMs)(Date.now() - HOUR_MS);
+    await web1.serve("--watch-interval", "1");
+    await page.goto(`${server.url}/#/health?host=web1&range=7d`);
+    await page.getByRole("slider", { name: "Disk over time" }).press("PageUp");
+    expect(await page.getByRole("tooltip").innerText()).toContain("xz (backup.service)");
+    await expect.poll(() => page.locator(".chart dd").first().innerText(), SLOWLY).toMatch(/^\d+%/);
   });
 
   it("does not take a host that withholds its history for a dead one", async () => {

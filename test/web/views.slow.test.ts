@@ -10,7 +10,7 @@ import { type TestUser, testUser } from "../support/cli.ts";
 import { freePort } from "../support/free-port.ts";
 import { startModelServer } from "../support/model-server.ts";
 import { lacksProgram } from "../support/needs.ts";
-import { button, goTo, say, sees, signInLink, useChromium } from "./browser.ts";
+import { button, goTo, plantFinding, say, sees, signInLink, useChromium } from "./browser.ts";
 
 const SLOWLY = { timeout: 20_000 };
 
@@ -64,21 +64,7 @@ describe.skipIf(lacksProgram("chromium"))("the views", () => {
 
   it("asks the chat about a finding", async () => {
     const { page, model } = await openApp("Activity", { replies: [{ text: "It is the logs." }] });
-    // This machine cannot be made to have a finding on demand.
-    const next = { tool: "read_uptime", arguments: {} };
-    const findings = [
-      { severity: "critical", check: "disk space", title: "/var is full", evidence: [], next },
-    ];
-    const result = {
-      status: "critical",
-      summary: "",
-      findings,
-      totalFindings: 1,
-      notes: [],
-      checked: [],
-      unchecked: [],
-    };
-    await page.route("**/host_overview", (route) => route.fulfill({ json: { status: "success", result } }));
+    await plantFinding(page, () => ({ title: "/var is full", next: { tool: "read_uptime", arguments: {} } }));
     await goTo(page, "Health");
 
     const finding = page.getByRole("listitem").filter({ hasText: "/var is full" });

@@ -79,6 +79,11 @@ function CloserLook({ next, checkedAt }: { next: NextCall; checkedAt?: number })
   );
 }
 
+/** A link to an effect leads to the cause that it is folded into. */
+function standsFor({ id, covers = [] }: Finding, linked: string | undefined): boolean {
+  return linked !== undefined && [id, ...covers].includes(linked);
+}
+
 function lookOf(severity: Finding["severity"]): Pick<EntryProps, "tone" | "icon"> {
   const Icon = severity === "critical" ? OctagonAlert : TriangleAlert;
   return { tone: severity === "critical" ? "bad" : "warn", icon: <Icon role="img" aria-label={severity} /> };
@@ -95,7 +100,7 @@ function FindingRow({ finding, checkedAt, report, onMuting }: Context & { findin
       title={title}
       lines={evidence}
       footnote={alert && `Since ${formatMoment(alert.raisedAt)}`}
-      isLinked={useHealthAddress().finding === id}
+      isLinked={standsFor(finding, useHealthAddress().finding)}
     >
       <div className="finding-actions">
         {alert?.chat ? <AlertLinks alert={alert} /> : <AskButton report={title} />}
@@ -116,16 +121,17 @@ function FindingRow({ finding, checkedAt, report, onMuting }: Context & { findin
   );
 }
 
-function MutedRow({ finding: { id, title }, report, onMuting }: Context & { finding: Finding }): ReactNode {
+function MutedRow({ finding, report, onMuting }: Context & { finding: Finding }): ReactNode {
+  const { id, title } = finding;
   const { remote } = useWorkspace().host;
-  const mute = report?.mutes.find(({ finding }) => finding === id);
+  const mute = report?.mutes.find((one) => one.finding === id);
   return (
     <Entry
       tone="plain"
       icon={<BellOff />}
       title={title}
       footnote={mute && mutedFor(mute)}
-      isLinked={useHealthAddress().finding === id}
+      isLinked={standsFor(finding, useHealthAddress().finding)}
     >
       <div className="finding-actions">
         <UnmuteButton subject={{ finding: id, host: remote }} onDone={onMuting} />
@@ -218,7 +224,7 @@ export function LinkedAlert({
 }): ReactNode {
   const { finding: id } = useHealthAddress();
   const present = [...(overview?.data?.findings ?? []), ...(overview?.data?.muted ?? [])];
-  if (!id || (overview?.isLoading && !overview.data) || present.some((finding) => finding.id === id))
+  if (!id || (overview?.isLoading && !overview.data) || present.some((finding) => standsFor(finding, id)))
     return null;
   const alert = [...report.open, ...report.past].find(({ finding }) => finding === id);
   const look = alert?.clearedAt
@@ -231,7 +237,7 @@ export function LinkedAlert({
           {...look}
           title={`${alert.clearedAt ? "Cleared: " : ""}${alert.title}`}
           lines={alert.evidence}
-          footnote={storyOf(alert)}
+          footnote={`${storyOf(alert)}${overview?.data && !alert.clearedAt ? ". The latest check does not list it." : ""}`}
           isLinked
         >
           <div className="finding-actions">
