@@ -14,6 +14,7 @@ import {
   isExpected,
   isFatal,
   isMissingPage,
+  isStrayRequest,
   type Judged,
   judgeLog,
   quoteComplaint,
@@ -131,11 +132,13 @@ export async function lookDeeper(
     bearingOn(look, log, stems),
     silentFaults(look, service),
   ]);
-  const isFinding = ({ isFault, last, times, followed }: Judged): boolean => {
+  const isFinding = (complaint: Judged): boolean => {
+    const { isFault, last, times, followed } = complaint;
     if (
       isFault ||
       isExpected(last) ||
       isMissingPage(last) ||
+      (isStrayRequest(complaint) && bearing(last) === 0) ||
       last.status ||
       followed.holds === false ||
       last.timeMs < look.nowMs - DAY_MS

@@ -37,9 +37,18 @@ export const containers: Check = {
     const asked = (await look.askedServices()).flatMap(({ found }) =>
       "container" in found ? found.container : [],
     );
+    // One that did its job and ended, and only shares a word with one that runs.
+    const isHelper = ({ name, state, exitCode, restartPolicy }: Container): boolean =>
+      state === "exited" &&
+      exitCode === 0 &&
+      !restartPolicy &&
+      !look.about.words.includes(name.toLowerCase()) &&
+      asked.some((other) => other.state === "running" && name.startsWith(other.name));
     const trouble = (container: Container): string | undefined =>
       troubleOf(container, look.nowMs) ??
-      (asked.includes(container) && container.state !== "running" ? whyIdle(container) : undefined);
+      (asked.includes(container) && container.state !== "running" && !isHelper(container)
+        ? whyIdle(container)
+        : undefined);
     const faults = await explained(
       look,
       containers.filter(trouble).map((container) => ({ container })),

@@ -114,6 +114,8 @@ function bearsOn(text: string, { isNamed }: Aim, { step, status, detail }: Step)
       ABOUT_OTHER_MACHINES.test(text) ||
       (detail.includes("some sources") ? ABOUT_BANS.test(text) : isNamed || ABOUT_BANS.test(text))
     );
+  // A server for local names alone refuses all others.
+  if (detail.includes("refuses the query")) return isNamed;
   if (step === "tls") return ASKED_ABOUT_CERTIFICATES.test(text.replace(/https:/gi, ""));
   return step !== "http" || ABOUT_STATUS.test(text);
 }

@@ -5,6 +5,7 @@ import { findOwners } from "../../host/network/socket-owners.ts";
 import { ageSeconds, type ProcessStat, readCommands, readProcesses } from "../../host/processes/table.ts";
 import { readUptime } from "../../host/time.ts";
 import type { MappedSources } from "../services/map.ts";
+import { parseLocks } from "./locks.ts";
 
 /** By the kernel function in which a process sleeps. */
 const WAITS: readonly [RegExp, string][] = [
@@ -45,10 +46,21 @@ export async function activitiesOf(sources: MappedSources, pid: number): Promise
   const leaves = all.filter((one) => one.pid === pid).flatMap(leavesOf);
   const commands = await readCommands(host, leaves, signal);
   const { seconds } = readUptime(host);
+  const locks = parseLocks(host.read("/proc/locks") ?? "");
+  // Idle workers queue on a lock that one of their own holds.
+  const takesTurns = ({ pid, name }: ProcessStat): boolean => {
+    const awaited = locks.find((lock) => lock.isWaiting && lock.pid === pid);
+    const holder = locks.find(({ isWaiting, inode }) => !isWaiting && inode === awaited?.inode);
+    return leaves.some((other) => other.pid === holder?.pid && other.name === name);
+  };
   const judged = leaves.map((leaf) => {
     const title = commands.get(leaf.pid) ?? leaf.name;
     const channel = host.readShort(`/proc/${leaf.pid}/wchan`) ?? "";
-    const wait = leaf.state === "T" ? "is suspended" : WAITS.find(([pattern]) => pattern.test(channel))?.[1];
+    const wait = takesTurns(leaf)
+      ? undefined
+      : leaf.state === "T"
+        ? "is suspended"
+        : WAITS.find(([pattern]) => pattern.test(channel))?.[1];
     return { leaf, title, wait, isHeldUp: wait !== undefined || HELD_UP.test(title) };
   });
   const shown = judged.sort((a, b) => Number(b.isHeldUp) - Number(a.isHeldUp)).slice(0, MOST_SHOWN);

@@ -49,6 +49,10 @@ const CONTINUATION = /\b(DETAIL|CONTEXT|HINT|Caused by): /;
 export const isMissingPage = ({ text }: Said): boolean =>
   OF_REQUEST.test(text) && MISSING.test(text) && !/upstream|@\S+ [A-Z]+: /.test(text);
 
+/** One client asked, once, for something that is not there. */
+export const isStrayRequest = ({ last: { text }, times }: Complaint): boolean =>
+  times === 1 && OF_REQUEST.test(text) && MISSING.test(text) && !/upstream/.test(text);
+
 export const isExpected = ({ text }: Said): boolean => EXPECTED.test(text) && !OF_ACCOUNT.test(text);
 
 /** By its stated level, or in so many words, as when a web server relays a program's crash as an error. */
