@@ -63,12 +63,14 @@ describe.skipIf(lacksRoot() || lacksProgram(...NEEDED))("Compose, with the real 
 
   /** Calls a tool as the web app does, and approves if asked. */
   async function call(tool: string, args = {}): Promise<string> {
-    let reply = await web(`server/tools/${tool}`, args);
-    if (reply.status === "approval_required") {
-      await web(`server/api/approvals/${reply.id}`, { decision: "approve" });
-      reply = await web(`server/tools/${tool}`, args);
-    }
-    return reply.data ?? reply.message;
+    const reply = await web(`server/tools/${tool}`, args);
+    if (reply.status !== "approval_required") return reply.data ?? reply.message;
+    await web(`server/api/operations/${reply.id}`, { order: "approve" });
+    const answer = await vi.waitUntil(async () => (await web(`server/api/operations/${reply.id}`)).answer, {
+      timeout: 60_000,
+      interval: 200,
+    });
+    return answer.text ?? answer.message;
   }
   const execute = (command: string) => call("execute_command", { command });
   const agentToken = async () =>
