@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { mask } from "../../src/confine/masking/masking.ts";
 import { UserError } from "../../src/core/errors.ts";
 import type { Notice } from "../../src/watch/channels/channel.ts";
 import { readChannels, spelledOut } from "../../src/watch/channels/channels.ts";
@@ -95,7 +96,17 @@ test("Slack gets no mention, link or markup from the host", async () => {
   const { body } = await posted("slack", "/services/T/B/x");
   expect(body).toMatchObject({ mrkdwn: false, link_names: false, unfurl_links: false });
   expect(body.text).toContain("CRITICAL on nas: &lt;!channel&gt; @\u200beveryone *bold* &amp; &lt;https");
-  expect(body.text).not.toMatch(/[<>]/);
+  expect(body.text).not.toMatch(/[<>]|\]\(/);
+});
+
+test.each([
+  "Environment=HOSTLAMP_NOTIFY=ntfy://s3cret-topic OTHER=kept",
+  'HOSTLAMP_NOTIFY="https://a.test/s3cret ntfys://b.test/s3cret" # kept',
+  "HOSTLAMP_HEARTBEAT: https://a.test/s3cret # kept",
+  "apprise -b kept ntfys://b.test/s3cret-topic",
+])("a channel's URL is masked where a unit, a script or a log quotes it: %s", (line) => {
+  expect(mask(line)).not.toContain("s3cret");
+  expect(mask(line)).toContain("kept");
 });
 
 test("Discord gets one code block, and may mention nobody", async () => {

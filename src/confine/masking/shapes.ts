@@ -69,6 +69,11 @@ const URLS: readonly Shape[] = [
     isRandom,
   ),
   shape(raw`\b(?:tgram|telegram|discord|slack|pover|pushover|pbul|msteams):\/\/([\w:@/-]{8,})`, isRandom),
+  // Whoever knows a topic can read it, and people choose their own.
+  shape(raw`\bntfys?:\/\/(?:[^\s/"']{1,256}\/)?([\w-]{8,64})(?![\w./:@-])`, isLiteral),
+  shape(
+    raw`\bHOSTLAMP_(?:NOTIFY|HEARTBEAT)["']? ?[:=] ?["']?[a-z+]{4,16}:\/\/([^\s"']{1,512}(?:[ ,]{1,4}[a-z+]{4,16}:\/\/[^\s"']{1,512}){0,16})`,
+  ),
 ];
 
 /** One word of a shell line, or of a JSON list of arguments. */

@@ -42,11 +42,12 @@ const ntfy: Service = (given) => {
 
 const SLACK_ESCAPES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;" };
 
-/** Slack's mentions and links are all in `<>`. Mattermost, which takes the same requests, needs only an `@`. */
+/** Slack's mentions and links are all in `<>`. Mattermost takes the same requests, but reads `@` and Markdown's links. */
 const slack: Service = (url) => (notice) => {
   const text = textOf(notice)
     .replace(/[&<>]/g, (sign) => SLACK_ESCAPES[sign] ?? sign)
-    .replace(/(?<!\w)@(?=\w)/g, `@${ZERO_WIDTH}`);
+    .replace(/(?<!\w)@(?=\w)/g, `@${ZERO_WIDTH}`)
+    .replace(/\](?=[(:])/g, `]${ZERO_WIDTH}`);
   return {
     url,
     body: {
