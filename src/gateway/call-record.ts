@@ -13,6 +13,7 @@ export interface CallRecord {
   finish(outcome: Outcome): void;
 }
 
+const ROUND = "A round of a watch. Its repeats within this hour are not recorded.";
 const REFUSALS: readonly ErrorCode[] = ["forbidden", "unauthorized", "rate_limited"];
 
 /** The arguments less the `unrecorded` ones, at any depth, with long text shortened. */
@@ -79,6 +80,7 @@ export function startRecord(audit: Audit, call: Call): CallRecord {
           caller: call.caller.name,
           tool: shorten(call.tool, 80),
           arguments: args,
+          ...(call.routine && { message: ROUND }),
           ...summary,
           durationMs,
         });

@@ -1,5 +1,5 @@
 // The history as a chart, of this host or of another.
-import { CLI_CALLER } from "../access/policy.ts";
+import { type Caller, CLI_CALLER } from "../access/policy.ts";
 import { maskDeep } from "../confine/masking/masking.ts";
 import { CHART_URI, type Chart, type ChartMark } from "../core/chart.ts";
 import { groupBy } from "../core/collections.ts";
@@ -13,7 +13,7 @@ import type { Gateway } from "../gateway/gateway.ts";
 import { chartPoints } from "../history/chart-points.ts";
 import { howToRecord, isRecording, readHistory } from "../history/history.ts";
 import { operationsFor } from "../operations/caller-view.ts";
-import { findingMarks } from "./alerts/report.ts";
+import { findingMarks, maySeeFindings } from "./alerts/report.ts";
 
 /** As in the address's query. */
 export type ChartQuery = Partial<Record<"since" | "until" | "points" | "host" | "marks", string>>;
@@ -44,10 +44,12 @@ function emptyChart(query: ChartQuery, note: string): Chart {
 
 /** This host's chart. */
 export async function localChart(
-  { services, operations, state }: Gateway,
+  gateway: Gateway,
+  caller: Caller,
   query: ChartQuery,
   signal: AbortSignal,
 ): Promise<Chart> {
+  const { services, operations, state } = gateway;
   const { host } = services;
   if (host.platform !== "linux") return emptyChart(query, "The history is recorded only on Linux.");
   const [sinceMs, untilMs] = spanAsked(query);
@@ -77,14 +79,13 @@ export async function localChart(
     memoryTotalBytes: points.at(-1)?.memoryBytes,
     points: chartPoints(points, sinceMs, stepMs, Math.ceil((untilMs - sinceMs) / stepMs)),
   } as const;
-  return {
-    ...chart,
-    marks: thinned([...(await marks).flat(), ...findingMarks(state, undefined, sinceMs, untilMs)], stepMs),
-  };
+  const findings = maySeeFindings(gateway, caller) ? findingMarks(state, undefined, sinceMs, untilMs) : [];
+  return { ...chart, marks: thinned([...(await marks).flat(), ...findings], stepMs) };
 }
 
 async function remoteChart(
-  { fleet, state }: Gateway,
+  gateway: Gateway,
+  caller: Caller,
   host: string,
   query: ChartQuery,
   signal: AbortSignal,
@@ -92,7 +93,7 @@ async function remoteChart(
   const { since = "", until = "" } = query;
   const uri = `${CHART_URI}?${new URLSearchParams({ since, until, points: String(stepsAsked(query)), marks: query.marks ?? "" })}`;
   const unsupported = emptyChart(query, `${host} runs a hostlamp that keeps no history. Upgrade it there.`);
-  const text = await (await fleet.reach(host)).read(uri, HISTORY_LIMITS.remoteChartMs, signal);
+  const text = await (await gateway.fleet.reach(host)).read(uri, HISTORY_LIMITS.remoteChartMs, signal);
   if (text === undefined) return unsupported;
   const chart: Chart = JSON.parse(text);
   if (
@@ -102,15 +103,23 @@ async function remoteChart(
   )
     throw new UserError("unavailable", `${host} gave a history that cannot be read.`);
   // Both ends may watch that host, and the alerts that a person can open are this one's.
-  const findings = findingMarks(state, host, chart.sinceMs, chart.untilMs);
-  const marks = maskDeep(chart.marks).filter(({ kind }) => kind !== "finding" || findings.length === 0);
+  const maySee = maySeeFindings(gateway, caller);
+  const findings = maySee ? findingMarks(gateway.state, host, chart.sinceMs, chart.untilMs) : [];
+  const marks = maskDeep(chart.marks).filter(
+    ({ kind }) => kind !== "finding" || (maySee && findings.length === 0),
+  );
   const note = chart.note && `On ${host}: ${chart.note}`;
   return { ...chart, note, marks: thinned([...marks, ...findings], chart.stepMs) };
 }
 
-export function readChart(gateway: Gateway, query: ChartQuery, signal: AbortSignal): Promise<Chart> {
+export function readChart(
+  gateway: Gateway,
+  caller: Caller,
+  query: ChartQuery,
+  signal: AbortSignal,
+): Promise<Chart> {
   const { host = LOCAL } = query;
   return host === LOCAL || host === ""
-    ? localChart(gateway, query, signal)
-    : remoteChart(gateway, host, query, signal);
+    ? localChart(gateway, caller, query, signal)
+    : remoteChart(gateway, caller, host, query, signal);
 }

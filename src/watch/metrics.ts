@@ -1,4 +1,5 @@
 // GET /metrics, in Prometheus's text format 0.0.4.
+import type { Caller } from "../access/policy.ts";
 import { FIGURE_NAMES, FIGURES, type Figure } from "../core/chart.ts";
 import { HISTORY_LIMITS } from "../core/limits/history.ts";
 import { VERSION } from "../core/package.ts";
@@ -8,7 +9,7 @@ import { isRecording, recordingOf } from "../history/history.ts";
 import { CPU, Ledger, leaders, MEMORY, type Point, READ, type Use, WRITTEN } from "../history/point.ts";
 import type { Host } from "../host/host.ts";
 import type { State } from "../state/state.ts";
-import { currentFindings } from "./alerts/report.ts";
+import { currentFindings, maySeeFindings } from "./alerts/report.ts";
 import { sampleBriefly } from "./record/sampler.ts";
 
 export const METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8";
@@ -118,7 +119,8 @@ async function currentPoint(host: Host): Promise<Point | undefined> {
   return recordingOf(host).latest ?? host.remember(sampleBriefly, SECOND_MS);
 }
 
-export async function renderMetrics({ services: { host }, state }: Gateway): Promise<string> {
+export async function renderMetrics(gateway: Gateway, caller: Caller): Promise<string> {
+  const { host } = gateway.services;
   const point = await currentPoint(host);
   return [
     gauge("build_info", "The version of hostlamp.", [[{ version: VERSION }, 1]]),
@@ -126,6 +128,6 @@ export async function renderMetrics({ services: { host }, state }: Gateway): Pro
       [{}, Number(isRecording(host))],
     ]),
     ...(point ? [...hostGauges(point), ...ownerGauges(point)] : []),
-    ...findingGauges(state),
+    ...(maySeeFindings(gateway, caller) ? findingGauges(gateway.state) : []),
   ].join("");
 }

@@ -1,8 +1,11 @@
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { ROUTINE_META } from "../../src/core/operation.ts";
 import { testUser } from "../support/cli.ts";
+import { freePort } from "../support/free-port.ts";
+import { connectClient } from "../support/mcp-clients.ts";
+import { scratch } from "../support/scratch.ts";
 import { startReceiver } from "./support.ts";
 
 test("a client that calls itself a watch keeps nothing but repeats of the bare overview out of the audit record", async () => {
@@ -19,8 +22,40 @@ test("a client that calls itself a watch keeps nothing but repeats of the bare o
     await client.callTool({ name, arguments: args, _meta: { [ROUTINE_META]: { muted: [] } } });
   const entries = await user.audit();
   expect(entries.filter(({ tool, arguments: args }) => tool === "read_uptime" || args.about)).toHaveLength(4);
-  expect(entries[0]).toMatchObject({ tool: "host_overview", arguments: {} });
+  expect(entries[0]).toMatchObject({
+    tool: "host_overview",
+    arguments: {},
+    message: expect.stringContaining("watch"),
+  });
 }, 60_000);
+
+test("a token cannot call itself a watch at all", async () => {
+  const user = testUser();
+  const token = await user.token("sly", "--scopes", "read");
+  const { url } = await user.serve("--no-watch");
+  const { client } = await connectClient({ url, token });
+  for (const _ of [1, 2])
+    await client.callTool({ name: "host_overview", arguments: {}, _meta: { [ROUTINE_META]: { muted: [] } } });
+  expect(await user.audit("--tool", "host_overview")).toHaveLength(2);
+}, 60_000);
+
+test("a narrowed server does not show what a wider one's watch has found", async () => {
+  const target = `127.0.0.1:${await freePort()}`;
+  const user = testUser({ homeFiles: { ".config/hostlamp/config.toml": `probes = ["${target}"]` } });
+  const headers = { Authorization: `Bearer ${await user.token("reader", "--scopes", "read")}` };
+  const shows = ({ url }: { url: string }) =>
+    Promise.all(
+      ["/metrics", "/api/history?since=1h&marks=false"].map(async (path) => {
+        const reply = await fetch(url + path, { headers });
+        expect(reply.status).toBe(200);
+        return (await reply.text()).includes(`probe:${target}`);
+      }),
+    );
+  const wide = await user.serve("--watch-interval", "1");
+  await vi.waitUntil(async () => (await shows(wide)).every(Boolean), { timeout: 60_000, interval: 500 });
+  expect(await shows(await user.serve("--root", scratch()))).toEqual([false, false]);
+  expect(await shows(await user.serve("--tools", "query_history"))).toEqual([false, false]);
+}, 120_000);
 
 test("a person mutes, unmutes and tests over REST and in the terminal, and a model's token can do none of it", async () => {
   const hook = await startReceiver();

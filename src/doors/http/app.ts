@@ -61,7 +61,7 @@ async function serveTools(app: Hono<HttpEnv>, gateway: Gateway): Promise<Closabl
     // It names services and findings, so it goes with the tool that does.
     await gateway.registry.admit("query_history", c.get("caller"));
     const { METRICS_TYPE, renderMetrics } = await import("../../watch/metrics.ts");
-    return c.body(await renderMetrics(gateway), 200, {
+    return c.body(await renderMetrics(gateway, c.get("caller")), 200, {
       "Content-Type": METRICS_TYPE,
       "Cache-Control": "no-store",
     });

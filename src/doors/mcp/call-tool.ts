@@ -57,12 +57,14 @@ function narrowed(caller: Caller, { mcpReq }: ServerContext): Caller {
   return { ...caller, tools: (caller.tools ?? given.map(String)).filter((name) => given.includes(name)) };
 }
 
-/** Only for this one call, since a client could otherwise keep any of its calls out of the audit record. */
+/** Only for this one call, and only as a watch makes it, over ssh: its repeats are kept out of the audit record. */
 function routineIn(
   { name, arguments: args = {} }: CallToolRequestParams,
   { mcpReq }: ServerContext,
+  caller: Caller,
 ): Routine | undefined {
-  if (name !== "host_overview" || Object.keys(args).length > 0) return undefined;
+  if (name !== "host_overview" || Object.keys(args).length > 0 || !caller.name.startsWith("stdio:"))
+    return undefined;
   return z.object({ muted: z.array(z.string()) }).safeParse(mcpReq._meta?.[ROUTINE_META]).data;
 }
 
@@ -103,7 +105,7 @@ export async function callTool(
     signal,
     planOnly: _meta?.[PLAN_META] === true,
     requireHuman,
-    routine: following ? undefined : routineIn(params, context),
+    routine: following ? undefined : routineIn(params, context, caller),
   };
   const invoke = (id = call.id): Promise<Outcome> =>
     withProgress(context, (onProgress) => gateway.invoke({ ...call, id, onProgress }));

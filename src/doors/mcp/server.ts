@@ -83,6 +83,7 @@ export function createServerFactory(gateway: Gateway): (connection: Connection) 
         const { localChart } = await import("../../watch/charts.ts");
         const chart = await localChart(
           gateway,
+          caller(context),
           Object.fromEntries(new URL(uri).searchParams),
           context.mcpReq.signal,
         );

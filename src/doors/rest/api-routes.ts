@@ -38,7 +38,12 @@ export function apiRoutes(gateway: Gateway): Hono<HttpEnv> {
       "/history",
       reply("read", async (c) => {
         await gateway.registry.admit("query_history", c.var.caller);
-        return (await import("../../watch/charts.ts")).readChart(gateway, c.req.query(), c.req.raw.signal);
+        return (await import("../../watch/charts.ts")).readChart(
+          gateway,
+          c.var.caller,
+          c.req.query(),
+          c.req.raw.signal,
+        );
       }),
     )
     .route("/", operationRoutes(gateway))

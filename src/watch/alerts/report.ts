@@ -10,7 +10,7 @@ import { createMutes } from "../../diagnosis/mutes.ts";
 import type { Finding } from "../../diagnosis/report.ts";
 import { LOCAL, selectHosts } from "../../fleet/select.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
-import { WATCH_LOCK } from "../../history/history.ts";
+import { recordingOf, WATCH_LOCK } from "../../history/history.ts";
 import { runningServers } from "../../state/running-servers.ts";
 import type { State } from "../../state/state.ts";
 import { readChannels } from "../channels/channels.ts";
@@ -36,6 +36,13 @@ export function readReport({ config, state, services }: Gateway): AlertReport {
     mutes,
     failures: [...givenUp, ...retried].reverse(),
   };
+}
+
+/** Findings quote logs and paths, and the server that keeps the watch may see more than this one and its caller may. */
+export function maySeeFindings({ config, registry, services }: Gateway, caller: Caller): boolean {
+  const isNarrowed = config.root.length > 0 || config.protect.length > 0;
+  const isOwnWatch = recordingOf(services.host).unwritten !== undefined;
+  return registry.allows("host_overview", caller) && (isOwnWatch || !isNarrowed);
 }
 
 export type CurrentFinding = Pick<Finding, "id" | "check" | "severity" | "title"> & {

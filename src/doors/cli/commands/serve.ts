@@ -5,6 +5,7 @@ import { WEB_LIMITS } from "../../../core/limits/web.ts";
 import { table } from "../../../core/text.ts";
 import { withoutLastSlash } from "../../../core/url.ts";
 import type { Gateway } from "../../../gateway/gateway.ts";
+import { WATCH_LOCK } from "../../../history/history.ts";
 import { recordRunningServer, type ServerAddresses } from "../../../state/running-servers.ts";
 import { readChannels, readHeartbeat } from "../../../watch/channels/channels.ts";
 import { type Duty, startWatch } from "../../../watch/watch.ts";
@@ -13,6 +14,9 @@ import { type Listener, listen } from "../../http/listener.ts";
 import type { WebDoor } from "../../web/index.ts";
 import { auditLine } from "../audit-line.ts";
 import type { Cli, Run } from "../command.ts";
+
+const SECOND_SERVER =
+  "Another server of this account keeps the watch, with its own channels and probes. This one takes over when that ends.";
 
 /** The link signs in with every scope, so it goes to a person's terminal and never into a log. */
 function offerSignIn(config: Config, web: WebDoor, url: string): string[] {
@@ -75,10 +79,9 @@ export const run: Run = async (cli) => {
   const url = withoutLastSlash(config.publicUrl ?? listener.url);
   const withdraw = makeKnown(gateway, { url: listener.url, webUrl: config.ui ? url : undefined });
   announce(cli, app, listener, url);
-  const watch =
-    config.watch && !config.uiOnly
-      ? startWatch(gateway, alerting(app, config.ui ? url : undefined))
-      : undefined;
+  const isWatching = config.watch && !config.uiOnly;
+  if (isWatching && gateway.state.isHeld(WATCH_LOCK)) terminal.warn(SECOND_SERVER);
+  const watch = isWatching ? startWatch(gateway, alerting(app, config.ui ? url : undefined)) : undefined;
 
   if (!signal.aborted) await once(signal, "abort");
   withdraw();
