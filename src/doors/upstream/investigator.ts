@@ -16,16 +16,24 @@ const TASK =
 
 const ONE_CHANGE = "You have made your one request. Call no more tools, and say what you found.";
 
+const NO_LOOK = "Nobody is at hand to approve this look. Go on without it.";
+
 /** The request outlasts the turn. The watch withdraws it when its finding clears. */
 const LEAVING: Approver = { decision: async () => "proposed", withdraw: async () => undefined };
 
 /** Every change goes to a person, whatever `--approval` and `pre_approved` say, and only one is ever asked for. */
-function forOneRequest({ invoke }: Gateway, onRequest: (id: string) => void): Invoke {
+function forOneRequest({ invoke, operations, registry }: Gateway, onRequest: (id: string) => void): Invoke {
   let hasAsked = false;
   return async (call) => {
     const caller = hasAsked ? { ...WATCH_CALLER, scopes: ["read" as const] } : WATCH_CALLER;
     const outcome = await invoke({ ...call, caller, requireHuman: true, requestMs: ALERT_LIMITS.proposalMs });
     if (outcome.status === "approval_required") {
+      // A reading tool may ask too, as a probe of another machine does. That must not take the fix's place.
+      const isChange = registry.find(call.tool)?.tool.access === "change";
+      if (hasAsked || !isChange) {
+        await operations.order(outcome.request.id, "withdraw", WATCH_CALLER);
+        return { status: "error", code: "forbidden", message: hasAsked ? ONE_CHANGE : NO_LOOK };
+      }
       hasAsked = true;
       onRequest(outcome.request.id);
     }
