@@ -9,7 +9,9 @@ import type { Host } from "../host/host.ts";
 import { readMemory, readOomKills } from "../host/memory.ts";
 import { type Firewall, readFirewall } from "../host/network/firewall/firewall.ts";
 import { hasSystemd, listUnits, unitOwners } from "../host/systemd/systemctl.ts";
+import { CHECKS } from "./checks.ts";
 import { tidy } from "./evidence.ts";
+import { createLogSigns, type LogSigns } from "./log-signs.ts";
 import { probe } from "./probe/probe.ts";
 import { type Finding, type Overview, statusOf } from "./report.ts";
 import type { Sources } from "./sources.ts";
@@ -28,11 +30,12 @@ interface Memory {
   /** The rounds for which `last` may still stand. */
   roundsLeft: number;
   firewall?: () => Promise<Firewall>;
+  readonly logs: LogSigns;
   /** By the folder in which a manager notes its running units. */
   readonly units: Map<string, { changedMs: number | undefined; states: string[] }>;
 }
 
-const emptyMemory = (): Memory => ({ roundsLeft: 0, units: new Map() });
+const emptyMemory = (): Memory => ({ roundsLeft: 0, logs: createLogSigns(), units: new Map() });
 
 /** What has failed and what runs. systemd changes the folder at each start and stop, and only then is it asked. */
 function unitSigns({ host, signal }: Sources, { units }: Memory): Promise<string[][]> {
@@ -70,6 +73,7 @@ async function readSigns(sources: Sources, memory: Memory): Promise<unknown[]> {
   const readers = [
     () => unitSigns(sources, memory),
     () => diskSigns(host),
+    () => memory.logs.read(sources),
     () => {
       const { cgroup, usedPercent } = readMemory(host);
       return [ifHigh(usedPercent), ifHigh(cgroup?.usedPercent), readOomKills(host)];
@@ -112,7 +116,7 @@ export async function lookOut(sources: Sources, news?: string): Promise<Overview
   const memory = sources.host.remember(emptyMemory);
   const signs = JSON.stringify([news, sources.mutes?.list(), await readSigns(sources, memory)]);
   if (!memory.last || signs !== memory.signs || --memory.roundsLeft <= 0) {
-    const overview = await survey(sources);
+    const overview = await survey(sources, "", [...CHECKS, memory.logs.mapping]);
     // What has just changed may be a blip, so an answer stands only once it has been given twice.
     const roundsLeft = gist(overview) === gist(memory.last) ? ALERT_LIMITS.fullLookRounds : 1;
     Object.assign(memory, { last: overview, signs, roundsLeft, firewall: once(() => readFirewall(sources)) });

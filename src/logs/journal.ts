@@ -120,7 +120,7 @@ export async function knownAccess({ host, programs, signal }: LogContext): Promi
   return last.access;
 }
 
-const JOURNAL_FOLDERS = ["/var/log/journal", "/run/log/journal"] as const;
+export const JOURNAL_FOLDERS = ["/var/log/journal", "/run/log/journal"] as const;
 
 /** The journal and the kernel's log are no paths, but they are closed whenever the journal's files are. */
 export function closedJournal({ files: { boundary } }: Pick<LogContext, "files">): UserError | undefined {

@@ -5,6 +5,8 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { CLI_CALLER } from "../../src/access/policy.ts";
 import type { ConfigInput } from "../../src/config/config.ts";
 import { HOUR_MS } from "../../src/core/units.ts";
+import { serviceLogs } from "../../src/diagnosis/checks/service-logs.ts";
+import { survey } from "../../src/diagnosis/survey.ts";
 import { createInvestigator } from "../../src/doors/upstream/investigator.ts";
 import { remoteExecutor } from "../../src/gateway/remote-executor.ts";
 import { hostOverview } from "../../src/tools/overview/host-overview.ts";
@@ -77,6 +79,14 @@ test("while no sign changes, most rounds start no program", async () => {
   await rounds(25);
   expect(runs()).toBeGreaterThan(twoLooks);
   expect(runs() - twoLooks).toBeLessThanOrEqual(twoLooks * 2);
+});
+
+test("a finding in a log does not clear while the journal gives no answer", async () => {
+  const { gateway } = machine({}, { journalctl: 'case "$*" in *PRIORITY=6*) echo broken >&2; exit 1; esac' });
+  const sources = { ...gateway.services, signal: new AbortController().signal, progress: () => undefined };
+  expect((await survey(sources, "", [serviceLogs])).unchecked).toEqual([
+    { check: "service logs", reason: "the journal gave no answer" },
+  ]);
 });
 
 test("a failed delivery is shown without its URL, and is retried, also after a restart", async () => {
@@ -222,6 +232,24 @@ test("an investigation leaves one request for a person, which outlasts a restart
     ["raised", "approval", "cleared"],
     3,
   ]);
+});
+
+test("an investigation's one request is its change, and not a probe before or after it", async () => {
+  // A URL's path is sent only with a yes.
+  const probes = { calls: [{ name: "probe", args: { target: `${(await startReceiver()).url}/reset?all` } }] };
+  const { gateway, root, model, start, sent } = await proposing([
+    probes,
+    writes("fix"),
+    probes,
+    { text: "Done." },
+  ]);
+  writeTree(root, { "proc/net/tcp": readFileSync("/proc/net/tcp", "utf8") });
+  start();
+  await soon(() => sent().length > 1);
+  expect(await gateway.operations.waiting()).toMatchObject([
+    { id: readReport(gateway).open[0]?.operation, tool: "write_file" },
+  ]);
+  expect(model.requests[1]?.messages.at(-1)?.content).toContain("Nobody is at hand");
 });
 
 test("an investigation is stopped when its finding clears", async () => {

@@ -119,3 +119,11 @@ test("a month of a healthy host's backups, builds and spikes raises no alert, an
   expect(records).toEqual(noRecords());
   expect(rounds(90, verdicts.backup ?? [])).toEqual(["raised warning pressure:io"]);
 });
+
+test("a fix does not raise the burst of errors that its fault has left behind", () => {
+  const { rounds } = watching();
+  const burst = finding("burst:a");
+  expect(rounds(5, [finding("log:a", { covers: [burst.id] })])).toEqual(["raised warning log:a"]);
+  expect([...rounds(20, [burst]), ...rounds(5, [])]).toEqual(["cleared warning log:a"]);
+  expect(rounds(2, [burst])).toEqual(["raised warning burst:a"]);
+});

@@ -87,4 +87,45 @@ describe.skipIf(lacksContainers())("under a real systemd", () => {
     expect(JSON.stringify(told())).not.toContain("Tr0ub4dor");
     expect(await box.sh("hostlamp audit --tool host_overview --json")).toBe("");
   });
+
+  test("what shows only in the journal or in a log file is told within a few rounds, as is its end", async () => {
+    const box = await startContainer({ "/opt/support": packagePath("test/support") });
+    onTestFinished(box.stop);
+    const complains = (name: string, output: string) => ({
+      [`opt/${name}`]: `${output}
+while sleep 0.3; do [ -e /run/${name}.broken ] && echo "$(date -Is) FATAL: the pool is exhausted, login $(cut -d= -f2 /srv/shop/.env)"; done`,
+      [`etc/systemd/system/${name}.service`]: `[Service]\nExecStart=/bin/sh /opt/${name}\n`,
+    });
+    writeTree(box.pathOf("/"), {
+      ...FILES,
+      "srv/shop/.env": "DB_PASSWORD=Xq7vLm2pRt9w\n",
+      ...complains("printer", ""),
+      ...complains("filer", "exec >>/var/log/filer.log"),
+    });
+    await box.sh(`systemctl daemon-reload; systemctl start printer filer
+      systemd-run --unit neighbours node /opt/hostlamp/node_modules/tsx/dist/cli.mjs /root/neighbours.mts`);
+    await box.until("test -s /root/model");
+    await box.sh("systemd-run --unit lamp -E HOME=/root hostlamp serve --no-open --watch-interval 1");
+    const rounds = () => textAt(box.pathOf("/root/beats")).length;
+    const told = () => textAt(box.pathOf("/root/told"));
+    async function roundsUntil(command: string, message: RegExp) {
+      const before = rounds();
+      await box.sh(command);
+      await soon(() => message.test(told()), 60_000);
+      return rounds() - before;
+    }
+
+    await box.until("test $(wc -l </root/beats) -ge 2");
+    expect(await roundsUntil("touch /run/printer.broken", /"raised".*printer/)).toBeLessThan(6);
+    expect(await roundsUntil("touch /run/filer.broken", /"raised".*filer/)).toBeLessThan(6);
+    // Their last errors mostly fall within the second of the restart.
+    const mend = "rm /run/*.broken; sleep 0.05; systemctl restart printer filer";
+    expect(await roundsUntil(mend, /^(?=[\s\S]*"cleared".*printer)(?=[\s\S]*"cleared".*filer)/)).toBeLessThan(
+      6,
+    );
+    expect(told()).toContain("the pool is exhausted");
+    expect(told() + textAt(box.pathOf("/root/.local/state/hostlamp/alerts/present.json"))).not.toContain(
+      "Xq7vLm2pRt9w",
+    );
+  });
 });

@@ -5,6 +5,14 @@ export const ALERT_LIMITS = {
   samplesPerRound: 6,
   /** The most rounds between two runs of every check, while no cheap sign changes. */
   fullLookRounds: 10,
+  /** The runs of every check that complaints in the logs may cause in a burst. One more is earned in each ten rounds. */
+  logLooks: 6,
+  /** The journal's newest entries that a round reads for complaints. */
+  roundEntries: 500,
+  /** The different complaints that are remembered, so that they cause no further run. */
+  followedComplaints: 1000,
+  /** The rounds after which a complaint that was not repeated is forgotten. */
+  complaintRounds: 60,
   /** The rounds in which a finding must be seen to be raised, and absent to clear. */
   confirmRounds: 2,
   /** The same for raising what a healthy host shows for a while, such as load or an upgrade. Half of it if critical. */

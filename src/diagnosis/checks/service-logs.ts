@@ -9,7 +9,7 @@ import { type Check, call, type Fault, type Observation } from "../check.ts";
 import { orElse } from "../host-files.ts";
 import type { Look } from "../look.ts";
 import { COMPLAINT_WINDOW_MS, judgeLog } from "../services/complaints.ts";
-import { fromJournal, mayComplain, RELOADED, readLogFile, readOutput, type Said } from "../services/log.ts";
+import { fromJournal, isOfRun, isTroubled, readLogFile, readOutput, type Said } from "../services/log.ts";
 import type { MappedService } from "../services/map.ts";
 import { areLogsClosed, entriesOf, WRITER_FIELDS } from "../sources.ts";
 import { faultOf, leadsElsewhere, lookDeeper, type Notes, WEIGHTS, type Writer } from "./asked-logs.ts";
@@ -33,9 +33,6 @@ function keyOf({ found }: MappedService): string {
   if ("container" in found) return found.container.name;
   return found.unit.owner ? `${found.unit.owner.uid}:${found.unit.name}` : found.unit.name;
 }
-
-const isTroubled = ({ message, priority }: JournalEntry): boolean =>
-  priority <= PRIORITY.warning || mayComplain(message) || RELOADED.test(message);
 
 /** The last hour's entries, by writer. If a few chatty writers fill the limit, the other services are read again. */
 async function entriesByWriter(
@@ -74,7 +71,7 @@ async function entriesByWriter(
 /** The complaints in a service's files that were written within the window. */
 async function readRecentFiles(look: Look, service: MappedService): Promise<Said[]> {
   const files = (await service.logFiles()).filter(
-    ({ writtenMs }) => writtenMs > look.nowMs - COMPLAINT_WINDOW_MS,
+    ({ writtenMs }) => writtenMs > look.nowMs - COMPLAINT_WINDOW_MS && isOfRun(service, writtenMs),
   );
   return (await Promise.all(files.map((file) => readLogFile(look, file, false)))).flat();
 }
@@ -157,11 +154,8 @@ async function skim(
 export const serviceLogs: Check = {
   name: "service logs",
   async run(look) {
-    const journal = orElse(
-      entriesByWriter(look, look.services()),
-      new Map<string | undefined, JournalEntry[]>(),
-      DIAGNOSIS_LIMITS.managerMs,
-    );
+    const answer = orElse(entriesByWriter(look, look.services()), undefined, DIAGNOSIS_LIMITS.managerMs);
+    const journal = answer.then((entries) => entries ?? new Map<string | undefined, JournalEntry[]>());
     const [services, asked] = await Promise.all([look.services(), look.askedServices()]);
     const others = services.filter((service) => !asked.includes(service));
     const [deep, { writers, unseen }] = await Promise.all([
@@ -171,6 +165,7 @@ export const serviceLogs: Check = {
     const faults = [...deep, ...writers].flatMap((writer) => writer.faults);
     const gaps = [
       ...unseen,
+      ...((await answer) || (await look.journalGap()) ? [] : ["the journal gave no answer"]),
       ...look.unanswered().map((manager) => `${manager} gave no list of its services in time`),
     ];
     const observations: Observation[] = [

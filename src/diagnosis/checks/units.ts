@@ -175,7 +175,7 @@ export const idleUnits: Check = {
       services.flatMap(({ found }) => ("unit" in found ? found.unit : []));
     const isAfterBoot = look.about.words.some((word) => AFTER_BOOT.test(word));
     const [dormant, asked, written] = await Promise.all([
-      orElse(look.dormantUnits(), []),
+      orElse(look.dormantUnits(), undefined),
       look.askedServices().then(unitsOf),
       isAfterBoot ? look.idleServices(() => false).then(unitsOf) : [],
     ]);
@@ -184,7 +184,10 @@ export const idleUnits: Check = {
     );
     const idle = [
       ...new Map(
-        [...meant, ...dormant.filter((unit) => shouldRun(unit, false))].map((unit) => [unit.name, unit]),
+        [...meant, ...(dormant ?? []).filter((unit) => shouldRun(unit, false))].map((unit) => [
+          unit.name,
+          unit,
+        ]),
       ).values(),
     ];
     const faults = await explained(
@@ -199,6 +202,7 @@ export const idleUnits: Check = {
       : [];
     return [
       ...faults,
+      ...(dormant ? [] : [{ unseen: "systemd gave no list of its idle services" }]),
       ...(await orElse(unlingering(look), [])),
       ...unenabled.map(({ name }) => ({ note: `${name} runs, but is not enabled, so no boot starts it` })),
     ];

@@ -7,7 +7,16 @@ import { TURNED_AWAY } from "../follow/admission.ts";
 import { type Followed, followErrors, isFollowable, unmetSettings } from "../follow/follow.ts";
 import { orElse } from "../host-files.ts";
 import type { Configuration } from "./configuration.ts";
-import { condense, quote, readServiceLog, runStartMs, type Said, TROUBLE, tellingLines } from "./log.ts";
+import {
+  condense,
+  isOfRun,
+  quote,
+  readServiceLog,
+  runStartMs,
+  type Said,
+  TROUBLE,
+  tellingLines,
+} from "./log.ts";
 import type { MappedService, MappedSources } from "./map.ts";
 import { lastReloadMs } from "./unread.ts";
 
@@ -64,7 +73,7 @@ export function isFatal({ priority, isStated, text }: Said): boolean {
   );
 }
 
-function gistOf({ text, status }: Said): string {
+export function gistOf({ text, status }: Said): string {
   return status
     ? String(status)
     : text.replace(/\b(client|request|host|referr?er): ("[^"]*"|\S*)|\b[\da-f-]{8,}\b|\d+/g, "");
@@ -147,7 +156,7 @@ export async function judgeLog(
   isDeep: boolean,
 ): Promise<Judged[]> {
   const nowMs = Date.now();
-  const ofRun = log.filter(({ timeMs }) => timeMs >= runStartMs(service));
+  const ofRun = log.filter(({ timeMs }) => isOfRun(service, timeMs));
   // A reload is how most faults are mended. Its own errors come after its beginning, and perhaps before its end.
   const beginnings = ofRun.filter(
     ({ text, isFromSystemd }) => !(isFromSystemd && text.startsWith("Reloaded")),

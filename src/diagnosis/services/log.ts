@@ -40,6 +40,8 @@ const ENTRIES_READ = 150;
 const TEXT_CHARS = 1200;
 /** Lines with no time count as written when their file was, so only its last few are taken. */
 const UNSTAMPED_LINES = 30;
+/** A file's time comes from a clock that ticks coarsely. */
+const CLOCK_SLACK_MS = 20;
 const FIRST_SYSTEMD_STATUS = 200;
 const ROUTINE = /Scheduled restart job|: Consumed .* CPU time|^Stopping |^Starting /;
 const STACK_FRAME = /^\s+(at |File "|\.\.\. \d+ more|\^+$|\S+\.go:\d)/;
@@ -65,6 +67,9 @@ const LEVEL_SIGNS = signsOfPriority(PRIORITY.warning, { hasRecords: true, hasEnv
 export function mayComplain(line: string): boolean {
   return TROUBLE.test(line) || LEVEL_SIGNS.some((sign) => `\n${line}\n`.search(sign) >= 0);
 }
+
+export const isTroubled = ({ message, priority }: JournalEntry): boolean =>
+  priority <= PRIORITY.warning || mayComplain(message) || RELOADED.test(message);
 
 function readSaid(whole: string, stamps: Stamps, filed: number = PRIORITY.info): Reading {
   const peeled = peel(withoutColours(whole.slice(0, LOG_LIMITS.lineBytes)).trimEnd(), stamps);
@@ -210,15 +215,21 @@ export async function readOutput(
 }
 
 /** When its present or last run began, to the second, as most logs have it. */
-export function runStartMs({ found }: MappedService): number {
-  const startMs = "unit" in found ? found.unit.startingMs : found.container.startedMs;
-  return Math.floor((startMs ?? 0) / 1000) * 1000;
+function exactStartMs({ found }: MappedService): number {
+  return ("unit" in found ? found.unit.startingMs : found.container.startedMs) ?? 0;
+}
+
+export const runStartMs = (service: MappedService): number => Math.floor(exactStartMs(service) / 1000) * 1000;
+
+/** A restart takes less than a second. So what is timed more finely than that may be the last words of the run before. */
+export function isOfRun(service: MappedService, timeMs: number): boolean {
+  return timeMs >= (timeMs % 1000 === 0 ? runStartMs(service) : exactStartMs(service) - CLOCK_SLACK_MS);
 }
 
 /** Its output, and from its own files what this run complained of and said last. Oldest first. */
 export async function readServiceLog(sources: Sources, service: MappedService): Promise<Said[]> {
   const sinceMs = runStartMs(service);
-  const files = (await orElse(service.logFiles(), [])).filter(({ writtenMs }) => writtenMs >= sinceMs);
+  const files = (await orElse(service.logFiles(), [])).filter(({ writtenMs }) => isOfRun(service, writtenMs));
   const [output, ...tails] = await Promise.all([
     readOutput(sources, service).catch(() => []),
     ...files.map((file) => orElse(readLogFile(sources, file, true), [])),

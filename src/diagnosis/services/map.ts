@@ -160,9 +160,12 @@ export function createServiceMap(sources: Sources): ServiceMap {
   }
 
   const systemUnits = once(async () => (hasSystemd(host) ? readUnits(enabledUnits(host)) : []));
-  const userUnits = once(async () =>
-    (await Promise.all(unitOwners(host).map((owner) => orElse(readUnits([], owner), [])))).flat(),
-  );
+  const unanswered: string[] = [];
+  const userUnits = once(async () => {
+    const lists = await Promise.all(unitOwners(host).map((owner) => orElse(readUnits([], owner), undefined)));
+    if (lists.includes(undefined)) unanswered.push("a user's systemd");
+    return lists.flatMap((units) => units ?? []);
+  });
   const containers = once(() => readContainers(host, signal));
   const sockets = once(() => readSockets(host, { signal }));
   const socketsByInode = once(async () => new Map((await sockets()).map((socket) => [socket.inode, socket])));
@@ -227,7 +230,6 @@ export function createServiceMap(sources: Sources): ServiceMap {
     return service;
   }
 
-  const unanswered: string[] = [];
   const services = once(async () => {
     const [ofSystem, ofUsers, list] = await Promise.all([
       orElse(systemUnits(), undefined, DIAGNOSIS_LIMITS.managerMs),

@@ -25,6 +25,9 @@ export interface Ledger {
 /** What a healthy host shows for a while: during a backup or an upgrade, or between an edit and its reload. */
 const PASSING = /^(pressure|cpu|processes|zombies|stale|clock):|^packages:(lock|unfinished)$/;
 
+/** What is counted over the last minutes, and so outlasts its cause. That a fix has worked must not raise it. */
+const LINGERING = /^burst:/;
+
 function patienceFor({ id, severity }: Finding): number {
   if (!PASSING.test(id)) return ALERT_LIMITS.confirmRounds;
   return ALERT_LIMITS.passingRounds / (severity === "critical" ? 2 : 1);
@@ -101,6 +104,9 @@ export function createLedger(records: Records): Ledger {
     talliesByHost.set(host, tallies);
     const findings = [...sighting.findings, ...(sighting.muted ?? [])];
     for (const finding of findings.toReversed()) noteSeen(host, finding, sighting, tallies);
+
+    for (const id of findings.flatMap(({ covers = [] }) => covers))
+      if (LINGERING.test(id)) tallies.set(id, { seen: -ALERT_LIMITS.passingRounds, missed: 0 });
 
     const present = new Set(findings.flatMap(({ id, covers = [] }) => [id, ...covers]));
     const open = new Map(
