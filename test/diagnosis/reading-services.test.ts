@@ -148,6 +148,24 @@ test.for([
   expect(passedOver).toEqual([expect.stringContaining("b.cnf is not read")]);
 });
 
+test("a file that a service's output goes to is none of its configuration", async () => {
+  const { gateway } = machine({
+    "etc/systemd/system/job.service": "[Service]\nStandardOutput=append:/srv/said.json\n",
+    "srv/said.json": "{}",
+    "srv/out": "x",
+    "srv/in": "x",
+  });
+  const sources = { ...gateway.services, signal: new AbortController().signal, progress() {} };
+  const line = "work /srv/in > /srv/out";
+  const unitFiles = ["/etc/systemd/system/job.service"];
+  const { files } = await readConfiguration(
+    sources,
+    { stems: [], unitFiles, words: [line, ...line.split(" ")] },
+    [],
+  );
+  expect(files.map(({ path }) => path)).toEqual([...unitFiles, "/srv/in"]);
+});
+
 test("a container that was stopped by hand has not failed, and one whose engine gave up has", async () => {
   const container = (Name: string, policy: object, RestartCount = 0) => ({
     Id: Buffer.from(Name).toString("hex"),

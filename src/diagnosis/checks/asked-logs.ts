@@ -4,8 +4,9 @@ import { PRIORITY } from "../../logs/entry.ts";
 import { relevance } from "../about.ts";
 import { call, type Fault } from "../check.ts";
 import { top } from "../evidence.ts";
-import { followErrors, isFollowable, unmetSettings } from "../follow/follow.ts";
+import { followErrors, isFollowable } from "../follow/follow.ts";
 import { CLASH } from "../follow/settings.ts";
+import { unmetSettings } from "../follow/unmet.ts";
 import { orElse } from "../host-files.ts";
 import type { Look } from "../look.ts";
 import {

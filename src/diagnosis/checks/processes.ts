@@ -63,7 +63,9 @@ export const runaway: Check = {
         severity: "warning",
         title: `${first.name} (pid ${first.pid})${others} using CPU without pause`,
         evidence: shown.map((one) => {
-          const times = `${duration(one.cpuTicks / TICKS_PER_SECOND)} of CPU in ${duration(ageSeconds(one, uptimeSeconds))}`;
+          const used =
+            one.cpuTicks < TICKS_PER_SECOND ? "under 1s" : duration(one.cpuTicks / TICKS_PER_SECOND);
+          const times = `${used} of CPU in ${duration(ageSeconds(one, uptimeSeconds))}`;
           return `${usage(one)}% CPU now, ${times}: ${describeProcess(host, one)}: ${commands.get(one.pid)}`;
         }),
         next:

@@ -4,7 +4,8 @@ import type { Unit } from "../../host/systemd/unit.ts";
 import { PRIORITY } from "../../logs/entry.ts";
 import { pathsIn } from "../about.ts";
 import { TURNED_AWAY } from "../follow/admission.ts";
-import { type Followed, followErrors, isFollowable, unmetSettings } from "../follow/follow.ts";
+import { type Followed, followErrors, isFollowable } from "../follow/follow.ts";
+import { unmetSettings } from "../follow/unmet.ts";
 import { orElse } from "../host-files.ts";
 import type { Configuration } from "./configuration.ts";
 import {

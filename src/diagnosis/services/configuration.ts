@@ -187,6 +187,7 @@ export async function readConfiguration(
           line.replace(/\b(unix|append|file|sqlite|hash|btree|lmdb|cdb):\/*(?=\/)/g, " "),
         )) {
           mentioned.add(other);
+          if (/^Standard(Output|Error)=/.test(line)) continue;
           if ((SETTINGS.test(other) && !other.startsWith("/var/lib/")) || CERTIFICATE.test(other))
             await add(other);
         }
@@ -198,7 +199,11 @@ export async function readConfiguration(
   for (const path of leads.unitFiles)
     await add(path, undefined, path.includes("/transient/") ? undefined : "unit");
   const cwd = leads.cwd === "/" ? undefined : leads.cwd;
-  const named = leads.words.flatMap((word) => {
+  // What a shell line redirects its output to is no configuration.
+  const inputs = leads.words
+    .filter((_, index) => !leads.words[index - 1]?.endsWith(">"))
+    .map((word) => word.replace(/>\s*\S+/g, " "));
+  const named = inputs.flatMap((word) => {
     const isRelative = cwd && /^[\w.][\w./-]*\.\w+$/.test(word);
     return isRelative ? resolve(cwd, word) : pathsIn(word);
   });

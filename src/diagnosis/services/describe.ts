@@ -6,7 +6,7 @@ import { endpoint } from "../../host/network/addresses.ts";
 import { describeExit, describeFailure, distressOf } from "../../host/systemd/trouble.ts";
 import { isFailing, type Unit } from "../../host/systemd/unit.ts";
 import { tidy } from "../evidence.ts";
-import { unmetSettings } from "../follow/follow.ts";
+import { unmetSettings } from "../follow/unmet.ts";
 import { orElse } from "../host-files.ts";
 import { areLogsClosed, journalGap, type Sources } from "../sources.ts";
 import { explainFailure, judgeLog, quoteComplaint } from "./complaints.ts";

@@ -88,7 +88,8 @@ export async function unreadFiles(sources: Sources, service: MappedService): Pro
   const startedMs = "unit" in found ? found.unit.startedMs : found.container.startedMs;
   if (pids.length === 0 || startedMs === undefined) return undefined;
   const newer = (await orElse(service.configuration(), NO_CONFIGURATION)).files.filter(
-    ({ changedMs }) => changedMs > startedMs && changedMs <= Date.now(),
+    ({ path, changedMs }) =>
+      changedMs > startedMs && changedMs <= Date.now() && !footprint.written.some((own) => own.path === path),
   );
   if (newer.length === 0) return undefined;
 
