@@ -1,4 +1,5 @@
 // Who used what between two passes over /proc. Names and units are read; command lines never are.
+import { groupBy } from "../core/collections.ts";
 import { shortLine } from "../core/text.ts";
 import { KIB } from "../core/units.ts";
 import { TICKS_PER_SECOND } from "../host/cpu.ts";
@@ -20,6 +21,7 @@ interface Tracked extends Reading {
   readonly sharedBytes: number;
   /** Whether it was seen before under this name. A new process may not have been moved to its unit yet. */
   readonly isSettled: boolean;
+  readonly isEnded?: boolean;
 }
 
 export interface UsageMeter {
@@ -114,6 +116,22 @@ function account(before: ReadonlyMap<number, Tracked>, now: readonly Tracked[], 
   return ledger;
 }
 
+/**
+ * A child may end between the reading of its parent and its own. Its counts then reach the parent only in the next
+ * pass, so it is kept for that one, or its whole life would count as one sample's use.
+ */
+function notYetInherited(before: ReadonlyMap<number, Tracked>, now: ReadonlyMap<number, Tracked>): Tracked[] {
+  const ended = [...before.values()].filter(({ stat, isEnded }) => !isEnded && !now.has(stat.pid));
+  const late = ended.filter(({ stat }) => {
+    const [was, is] = [before.get(stat.parentPid), now.get(stat.parentPid)];
+    return was && is && is.stat.childCpuTicks - was.stat.childCpuTicks < stat.cpuTicks + stat.childCpuTicks;
+  });
+  // Its own ended children come with it. The loop goes on over those that it adds.
+  const byParent = groupBy(ended, ({ stat }) => stat.parentPid);
+  for (const { stat } of late) late.push(...(byParent.get(stat.pid) ?? []));
+  return late;
+}
+
 export function createUsageMeter(host: Host): UsageMeter {
   const measureGroups = createGroupMeter(host);
   let tracked = new Map<number, Tracked>();
@@ -122,8 +140,14 @@ export function createUsageMeter(host: Host): UsageMeter {
     async measure(seconds, signal, exceptPid) {
       const pids = listPids(host).filter((pid) => pid !== exceptPid);
       const now = await collect(pids, (pid) => track(host, pid, tracked.get(pid)), signal);
-      const ledger = account(tracked, now, seconds);
+      const before = tracked;
       tracked = new Map(now.map((one) => [one.stat.pid, one]));
+      const late = notYetInherited(before, tracked);
+      for (const one of late) {
+        before.delete(one.stat.pid);
+        tracked.set(one.stat.pid, { ...one, isEnded: true });
+      }
+      const ledger = account(before, now, seconds);
       const groups = now.flatMap(({ group, io }) => (group ? { group, isIoClosed: !io } : []));
       // A unit's own counters also hold what its processes do not show: orphans that ended, and others' traffic.
       for (const total of measureGroups(groups, seconds)) {
@@ -136,6 +160,6 @@ export function createUsageMeter(host: Host): UsageMeter {
       }
       return ledger.uses();
     },
-    readings: () => [...tracked.values()],
+    readings: () => [...tracked.values()].filter(({ isEnded }) => !isEnded),
   };
 }
