@@ -187,8 +187,10 @@ export function createOperations(options: OperationsOptions): Operations {
     const isLast = operation.state !== "running" && start + page.length === totalBytes;
     const wholeLines = page.findLastIndex((byte) => byte === 0x0a || byte === 0x0d) + 1;
     const length = isLast || (wholeLines === 0 && page.length === maxBytes) ? page.length : wholeLines;
-    const masker = length > 0 ? await options.masking.forCall(operation.arguments) : undefined;
-    const text = masker?.window(Buffer.concat([lead, bytes]), lead.length, lead.length + length) ?? "";
+    const around = Buffer.concat([lead, bytes]);
+    const masker =
+      length > 0 ? await options.masking.forText(around.toString(), operation.arguments) : undefined;
+    const text = masker?.window(around, lead.length, lead.length + length) ?? "";
     return { text, offset: start, nextOffset: start + (endsAtGap ? page.length : length), totalBytes };
   }
 

@@ -21,7 +21,7 @@ export interface CommandOptions {
   /** Gets both streams as they come, unmasked. */
   readonly output?: (chunk: Uint8Array) => void;
   /** Asked once the command has ended, since it may have written a credential file. */
-  readonly masker?: () => Promise<Masker>;
+  readonly masker?: (printed: string) => Promise<Masker>;
 }
 
 export interface ReadOnlyOptions extends CommandOptions {

@@ -76,7 +76,8 @@ const MISLED: readonly (readonly [program: RegExp, note: string])[] = [
     "closes the shadow files and allows no change of account, so what it says of passwords and rights may be wrong. Use execute_command.",
   ],
   [
-    /^(kill|pkill|killall|flock|lockfile-check|dotlockfile) /,
+    // A command may signal its own processes.
+    /^(kill(?! (-\S+ )?(0|\$[$!]|%\d*) $)|pkill|killall|flock|lockfile-check|dotlockfile) /,
     "allows no signal or lock, not even to test one, so a running process may seem gone and a free lock taken. Use list_processes to look, and execute_command to act.",
   ],
   [

@@ -25,6 +25,10 @@ export class Capture {
     this.#tail = Buffer.concat([...older, chunk.subarray(-OUTPUT_BYTES)]).subarray(-OUTPUT_BYTES);
   }
 
+  keptText(): string {
+    return `${this.#head}\n${this.#tail}`;
+  }
+
   /** The room that all of it would take as text, up to a page. */
   textBytes(): number {
     return Math.min(OUTPUT_BYTES, Buffer.byteLength(this.#head.toString()));

@@ -59,7 +59,7 @@ export function createRunner(options: ShellOptions): Omit<Shell, "sandboxProblem
     async function run(settings: ApprovedOptions = {}): Promise<CommandResult> {
       const { signal, progress, unconfined } = settings;
       const output = (chunk: Uint8Array): void => settings.output?.(chunk);
-      const masker = (): Promise<Masker> => masking.forCall({ command, cwd });
+      const masker = (printed: string): Promise<Masker> => masking.forText(printed, { command, cwd });
       const supervision = { signal, progress, output, masker, timeoutSeconds, allowsSurvivors: true };
       const files = await protectedFiles(boundary);
       // Only what the person was told of can be lifted.

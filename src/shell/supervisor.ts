@@ -143,7 +143,9 @@ export function createSupervisor(): Supervisor {
     }
 
     // A new process must first find the host's credentials, which a silent command need not wait for.
-    const [stdout, stderr] = excerpts(out, err, totalBytes() > 0 ? await supervision.masker?.() : undefined);
+    const masker =
+      totalBytes() > 0 ? await supervision.masker?.(`${out.keptText()}\n${err.keptText()}`) : undefined;
+    const [stdout, stderr] = excerpts(out, err, masker);
     const survivor = supervision.allowsSurvivors ? SURVIVOR : "What it left in the background was ended.";
     return {
       ...status,

@@ -33,7 +33,7 @@ export interface Masking {
    * their commands name, and it leaves alone what the caller sent: blanking that would confirm a guess.
    */
   forCall(args?: Arguments): Promise<Masker>;
-  /** Like `forCall`, but at once where nothing in the text looks like a learned value. The first walk can take a second. */
+  /** Like `forCall`, but with no walk where nothing in the text looks like a learned value. The first walk can take a second. */
   forText(text: string, args?: Arguments): Promise<Masker>;
 }
 
@@ -120,13 +120,15 @@ export function createMasking(config: Config, boundary: Boundary): Masking {
   );
   let general = createMasker();
 
-  async function forCall(args: Arguments = {}): Promise<Masker> {
+  async function learn(args: Arguments, needsHost: boolean): Promise<Masker> {
+    if (!needsHost && commandsIn(args).length === 0) return createMasker();
     const learner = await loadLearner();
     const [known, ...byCommand] = await Promise.all([
-      learner.fromHost(),
+      needsHost ? learner.fromHost() : [],
       ...commandsIn(args).map(({ command, cwd }) => learner.fromCommand(command, cwd)),
     ]);
     const named = byCommand.flat();
+    if (!needsHost) return createMasker(named);
     if (known !== general.known) general = createMasker(known);
     const sent = JSON.stringify(args);
     if (named.length === 0 && general.find(sent).length === 0) return general;
@@ -135,7 +137,7 @@ export function createMasking(config: Config, boundary: Boundary): Masking {
   }
 
   return {
-    forCall,
-    forText: async (text, args) => (mayHoldLearned(text) ? forCall(args) : createMasker()),
+    forCall: (args = {}) => learn(args, true),
+    forText: (text, args = {}) => learn(args, mayHoldLearned(text)),
   };
 }
