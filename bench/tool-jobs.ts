@@ -30,12 +30,14 @@ export const SERVICE_JOBS: readonly Job[] = [
 ];
 
 export const PROCESS_JOBS: readonly Job[] = [
-  { tool: "host_overview", right: /^Status/ },
+  { tool: "host_overview", right: /^(Status|No problems found)/ },
   { tool: "get_system_load", right: /oad average/ },
   { tool: "get_memory_usage", right: /emory: .* total/ },
   { tool: "memory_info", right: /node/ },
   { tool: "list_processes", note: "by CPU", right: /^[\d,]+ processes/ },
   { tool: "list_processes", note: "by memory", args: { sort: "memory" }, right: /node/ },
+  { tool: "probe", args: { target: "1" }, right: /listen/i },
+  { tool: "query_history", args: { since: "1h" }, right: /record|samples?|CPU/i },
   { tool: "network_status", right: /127\.0\.0\.1/ },
 ];
 
@@ -105,6 +107,19 @@ export function fileJobs(folder: string, size: Size): Job[] {
       prepare: restore,
       right: /^Changed .*edited\.txt: 1 line added, 1 line removed/,
     },
+    {
+      tool: "apply_changes",
+      args: {
+        title: "Edit",
+        steps: [
+          { action: "edit", ...edit },
+          { action: "permissions", path, mode: "0640" },
+        ],
+      },
+      prepare: restore,
+      right: /^Applied/,
+    },
+    { tool: "operation_status", right: /operations? of yours|^Your latest/ },
     {
       tool: "undo_change",
       prepare(call) {

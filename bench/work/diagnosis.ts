@@ -21,7 +21,7 @@ export const work: Work = async ({ connect, native }) => {
   await compare({
     work: "what is wrong with this host (target: under 500 ms)",
     rounds: 10,
-    ours: ours("host_overview", {}, /^Status (?![\s\S]*no answer within)/),
+    ours: ours("host_overview", {}, /^(Status|No problems found) (?![\s\S]*no answer within)/),
     rivals: [rival("the same by hand", /done\n$/, "sh", "-c", BY_HAND)],
   });
   await compare({

@@ -38,7 +38,7 @@ describe.skipIf(lacksProgram("prlimit", "mkfifo"))("the server", () => {
     ["query_logs", { source: "app.log" }, /20,000 entries/],
     ["get_file_content", { path: "packed.gz", tail: 1 }, /item 19999 /],
     ["run_readonly_command", { command: "head -c 1M /dev/zero | tr '\\0' x; echo done" }, /xdone$/],
-    ["host_overview", {}, /^Status/],
+    ["host_overview", {}, /^(Status|No problems found)/],
     ["list_processes", {}, /^[\d,]+ processes/],
   ])("takes 100 calls of %s %j at once within bounds", async (tool, args, expected) => {
     const { server, at } = await start();
