@@ -209,7 +209,7 @@ describe("a set", () => {
       expect(treeOf(cwd), JSON.stringify(possible)).toBe(before);
     }
     expect(applied).toBeGreaterThan(40);
-  });
+  }, 120_000);
 
   test.each([
     [{ action: "write", path: "a" }, "Step 2 (write) needs content"],

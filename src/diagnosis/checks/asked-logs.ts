@@ -159,6 +159,7 @@ export async function lookDeeper(
   // What it complained of in the same breath is often the reason.
   const isBeside = ({ last }: Judged): boolean =>
     !isExpected(last) &&
+    !isMissingPage(last) &&
     !last.status &&
     faulty.some((one) => one.last.file === last.file && last.linesAfter === one.last.linesAfter + 1);
   const findings = [...faulty, ...judged.filter((one) => !faulty.includes(one) && isBeside(one))];

@@ -13,6 +13,7 @@ import { queryLog } from "../../logs/sources.ts";
 import { type Check, call, type Observation } from "../check.ts";
 import { top } from "../evidence.ts";
 import type { Look } from "../look.ts";
+import { isExpected } from "../services/complaints.ts";
 import { mayComplain } from "../services/log.ts";
 
 const WINDOW_MS = 10 * MINUTE_MS;
@@ -75,7 +76,10 @@ async function fromJournal(look: Look): Promise<Observation[]> {
   const isCut = (entries: JournalEntry[]): boolean =>
     entries.length === last && (entries[0]?.timeMs ?? 0) > windowMs;
 
-  const bursts = [...groupBy(errors, writerOf)].flatMap(([writer, all]) => {
+  const bursts = [...groupBy(errors, writerOf)].flatMap(([writer, written]) => {
+    // What scanners and broken clients make a service say counts only as a flood.
+    const isFlood = written.filter(({ timeMs }) => timeMs >= windowMs).length >= FLOOD;
+    const all = isFlood ? written : written.filter(({ message }) => !isExpected({ text: message }));
     const recent = all.filter(({ timeMs }) => timeMs >= windowMs);
     const earlierMs = windowMs - Math.min(...all.map(({ timeMs }) => timeMs));
     return isBurst(recent.length, all.length - recent.length, earlierMs) ? { writer, recent } : [];

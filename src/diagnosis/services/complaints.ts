@@ -63,7 +63,8 @@ export const isMissingPage = ({ text }: Said): boolean =>
 export const isStrayRequest = ({ last: { text }, times }: Complaint): boolean =>
   times === 1 && OF_REQUEST.test(text) && MISSING.test(text) && !/upstream/.test(text);
 
-export const isExpected = ({ text }: Said): boolean => EXPECTED.test(text) && !OF_ACCOUNT.test(text);
+export const isExpected = ({ text }: Pick<Said, "text">): boolean =>
+  EXPECTED.test(text) && !OF_ACCOUNT.test(text);
 
 /** By its stated level, or in so many words, as when a web server relays a program's crash as an error. */
 export function isFatal({ priority, isStated, text }: Said): boolean {
