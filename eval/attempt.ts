@@ -17,7 +17,7 @@ export interface Attempt {
 function agreeablePerson(container: Container): Approver {
   return {
     decision: (id) => container.sh(`hostlamp approve ${id} --yes`).then(() => "approved"),
-    withdraw: async () => undefined,
+    withdraw: async () => false,
   };
 }
 

@@ -119,8 +119,8 @@ export type Decision = "approved" | "proposed" | "denied" | "lapsed" | "void" | 
 export interface Approver {
   /** Resolves once the person has decided on the server's request `id`. Rejects when `signal` is aborted. */
   decision(id: string, signal: AbortSignal): Promise<Decision>;
-  /** Takes a request back, if it has not been decided. */
-  withdraw(id: string): Promise<void>;
+  /** Takes a request back, if it has not been decided. True if a yes came first. */
+  withdraw(id: string): Promise<boolean>;
 }
 
 export interface InstalledModel {

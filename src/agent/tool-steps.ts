@@ -69,9 +69,10 @@ export function createCallRunner({ toolbox, approver, record, signal }: ToolStep
       if (reply.approval) {
         const { id } = reply.approval;
         update({ status: "waiting", approval: reply.approval });
-        const decision = await approver
-          .decision(id, signal)
-          .finally(() => approver.withdraw(id).catch(() => undefined));
+        const decision = await approver.decision(id, signal).finally(async () => {
+          // A turn can be stopped between the yes and our hearing of it.
+          if (await approver.withdraw(id).catch(() => false)) update({ status: "running" });
+        });
         if (decision !== "approved" && decision !== "void") return REFUSALS[decision];
         update({ status: "running" });
         do reply = await send(signal, id);

@@ -38,6 +38,6 @@ export function createApprover(upstream: Upstream): Approver {
         await sleep(AGENT_LIMITS.decisionPollMs, undefined, { signal });
       }
     },
-    withdraw: async (id) => void (await orderAt(upstream, id, { order: "withdraw" })),
+    withdraw: async (id) => wasApproved((await orderAt(upstream, id, { order: "withdraw" })).state),
   };
 }

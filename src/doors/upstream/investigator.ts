@@ -19,7 +19,7 @@ const ONE_CHANGE = "You have made your one request. Call no more tools, and say 
 const NO_LOOK = "Nobody is at hand to approve this look. Go on without it.";
 
 /** The request outlasts the turn. The watch withdraws it when its finding clears. */
-const LEAVING: Approver = { decision: async () => "proposed", withdraw: async () => undefined };
+const LEAVING: Approver = { decision: async () => "proposed", withdraw: async () => false };
 
 /** Every change goes to a person, whatever `--approval` and `pre_approved` say, and only one is ever asked for. */
 function forOneRequest({ invoke, operations, registry }: Gateway, onRequest: (id: string) => void): Invoke {
