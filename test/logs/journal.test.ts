@@ -17,7 +17,7 @@ test("a message with colours arrives as bytes", () => {
 
 test("null and repeated fields are tolerated", () => {
   expect(journalEntry({ ...STAMP, MESSAGE: null, PRIORITY: ["3", "6"] })).toMatchObject({
-    message: "",
+    message: "(no text)",
     priority: 3,
   });
 });
