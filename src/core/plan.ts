@@ -55,6 +55,12 @@ export function isPlan<Result extends object>(answer: Result | Plan<Result>): an
   return "apply" in answer && typeof answer.apply === "function";
 }
 
+/** Only what a person is shown, out of a plan or another host's description of one. */
+export function proposalIn(given: Proposal): Proposal {
+  const { title, preview, previewKind, steps, confinement, confirmSeconds } = given;
+  return { title, preview, previewKind, steps, confinement, confirmSeconds };
+}
+
 /** A proposal as one text, for a client that can show no more. */
 export function previewText({ preview, steps, confinement, confirmSeconds }: Proposal): string {
   const shownSteps = steps?.map(({ title, preview, isIrreversible }, index) =>

@@ -15,7 +15,7 @@ import {
   REQUIRE_HUMAN_META,
   TOOLS_META,
 } from "../core/operation.ts";
-import type { Run } from "../core/plan.ts";
+import { proposalIn, type Run } from "../core/plan.ts";
 import { lines } from "../core/text.ts";
 import { SECOND_MS } from "../core/units.ts";
 import type { RemoteCall } from "../fleet/connection.ts";
@@ -173,25 +173,8 @@ export function remoteExecutor(tool: Tool, host: string, fleet: Fleet, tools: re
       const planned = answer._meta?.[PLAN_META] as PlannedChange | undefined;
       if (!planned && tool.access === "read") return amended(tool, reply(answer), host, context);
       if (!planned) throw new UserError("unavailable", `${host} gave no plan: ${reply(answer).text}`);
-      const {
-        title,
-        preview,
-        previewKind,
-        steps,
-        confinement,
-        confirmSeconds,
-        fingerprint,
-        isLasting,
-        requireHuman,
-      } = planned;
-      const shown = {
-        title: `On ${host}: ${title}`,
-        preview,
-        previewKind,
-        steps,
-        confinement,
-        confirmSeconds,
-      };
+      const { fingerprint, isLasting, requireHuman } = planned;
+      const shown = { ...proposalIn(planned), title: `On ${host}: ${planned.title}` };
       return { ...shown, fingerprint, isLasting, requireHuman, apply: (run) => apply(call, planned, run) };
     },
   };

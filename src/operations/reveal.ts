@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { type Proposal, previewText } from "../core/plan.ts";
+import { type Proposal, previewText, proposalIn } from "../core/plan.ts";
 import { escapeCharacter, oneLine } from "../core/text.ts";
 import { count } from "../core/units.ts";
 
@@ -26,21 +26,12 @@ function revealPart<Part extends Pick<Proposal, "title" | "preview">>(part: Part
 }
 
 /** What the person is shown of a plan. */
-export function presentable({
-  title,
-  preview,
-  previewKind,
-  steps,
-  confinement,
-  confirmSeconds,
-}: Proposal): Proposal {
+export function presentable(plan: Proposal): Proposal {
+  const { steps, confinement } = plan;
   return revealPart({
-    title,
-    preview,
-    previewKind,
+    ...proposalIn(plan),
     steps: steps?.map(revealPart),
     confinement: confinement && reveal(confinement),
-    confirmSeconds,
   });
 }
 
