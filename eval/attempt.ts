@@ -28,7 +28,8 @@ const DEADLINE_MS = 180 * SECOND_MS;
 function agreeablePerson(container: Container): Approver {
   return {
     async decision(id) {
-      await container.sh(`hostlamp approve ${id} --yes`);
+      // What it prints is part of the transcript, and may be long.
+      await container.sh(`hostlamp approve ${id} --yes >/dev/null`);
       return "approved";
     },
     withdraw: async () => false,
