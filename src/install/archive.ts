@@ -1,6 +1,6 @@
 // A self-contained copy: this installation's own files, with the parts for one processor.
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import type { Readable } from "node:stream";
@@ -26,8 +26,8 @@ copy=\${self%/${COPY.command}}
 exec "$copy/${COPY.node}" "$copy/${COPY.script}" "$@"
 `;
 
-/** Named one by one, since a checkout also holds its user's .env. */
-const OWN = ["dist", "docs", "package.json", "README.md", "CHANGELOG.md", "LICENSE"];
+/** npm packs these beside the `files` of package.json. */
+const ALWAYS = ["package.json", "README.md", "LICENSE"];
 const PACKAGES = ["koffi", "@vscode/ripgrep", "zod"];
 /** Sources, types and manuals, and V8's code cache, which each host makes for itself. */
 const NOT_RUN = /\.(cache(\.\d+)?|[cm]?ts|cc|hh?|S|asm|inc)$|^node_modules\/.*\.md$|\/musl_/;
@@ -46,9 +46,15 @@ function entriesOf(name: string, source: string): Entry[] {
   const stats = statSync(source, { throwIfNoEntry: false });
   if (!stats?.isDirectory()) return stats && !NOT_RUN.test(name) ? [[name, source]] : [];
   return readdirSync(source)
-    .filter((member) => member !== "node_modules")
+    .filter((member) => member !== "node_modules" && !member.startsWith("."))
     .sort()
     .flatMap((member) => entriesOf(`${name}/${member}`, join(source, member)));
+}
+
+/** What npm would pack, and no more, since a checkout also holds its user's .env. */
+export function ownEntries(): Entry[] {
+  const { files } = JSON.parse(readFileSync(packagePath("package.json"), "utf8")) as { files: string[] };
+  return [...files, ...ALWAYS].flatMap((name) => entriesOf(name, packagePath(name)));
 }
 
 /** Where Node would find a package from the folder `from`. Not every package lets its package.json be resolved. */
@@ -67,8 +73,10 @@ function nodeEntries(binary: string): Entry[] {
 }
 
 export async function createArchive(processor: Processor): Promise<Archive> {
+  const own = ownEntries();
   // A file that its user left beside the others, such as a log, is not packed.
-  const altered = (await alteredFiles()).find((name) => name.includes("/") || OWN.includes(name));
+  const isPacked = (name: string): boolean => name.includes("/") || own.some(([packed]) => packed === name);
+  const altered = (await alteredFiles()).find(isPacked);
   if (altered)
     throw new UserError(
       "conflict",
@@ -79,7 +87,7 @@ export async function createArchive(processor: Processor): Promise<Archive> {
   const hasNode = isOwn && isOwnNodePortable();
   const nodeVersion = hasNode ? process.versions.node : node.version;
   const portable = [
-    ...OWN.flatMap((name) => entriesOf(name, packagePath(name))),
+    ...own,
     ...PACKAGES.flatMap((name) => entriesOf(`node_modules/${name}`, packageFolder(name))),
   ];
   const portableSums = await sumsOf(portable);
