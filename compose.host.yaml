@@ -13,6 +13,7 @@ services:
     environment:
       HOSTLAMP_HOST: 127.0.0.1
       HOSTLAMP_PORT: ${MCP_SERVER_PORT:-9000}
+      OLLAMA_API_BASE: http://127.0.0.1:${OLLAMA_PORT:-11434}
       # Withdraws run_readonly_command: it never asks, and under /host not every secret is sought.
       HOSTLAMP_LANDLOCK_ABI: "0"
     volumes:

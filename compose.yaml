@@ -20,6 +20,9 @@ x-inside: &inside
   HOSTLAMP_OPEN: "false"
   HOSTLAMP_TLS_CERT: ""
   HOSTLAMP_TLS_KEY: ""
+  # The tool server needs the model too, for proposed fixes.
+  OLLAMA_API_BASE: http://ollama:11434
+  LLM_MODEL: ${LLM_MODEL:-qwen3:14b}
 
 services:
   ollama:
@@ -85,8 +88,6 @@ services:
       MCP_SERVER_PORT: "9000"
       # Left empty, it comes from the agent-token volume, where mcp-server puts the one that it generates.
       HOSTLAMP_TOKEN: ""
-      OLLAMA_API_BASE: http://ollama:11434
-      LLM_MODEL: ${LLM_MODEL:-qwen3:14b}
     ports:
       - 127.0.0.1:${HOSTLAMP_PORT:-8080}:8080
     volumes:

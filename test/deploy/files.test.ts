@@ -45,7 +45,12 @@ describe.skipIf(lacksProgram("docker-compose"))("as Compose reads them", () => {
   test("a .env sets the policy, and its addresses do not upset the wiring", async () => {
     const { agent, "mcp-server": server } = services({ ".env": `${UNCOMMENTED}HOSTLAMP_HOST=127.0.0.1\n` });
     const load = (env: object) => loadConfig({ env: { ...env, HOME: scratch() } });
-    expect(await load(server.environment)).toMatchObject({ host: "0.0.0.0", port: 9000, readOnly: true });
+    expect(await load(server.environment)).toMatchObject({
+      host: "0.0.0.0",
+      port: 9000,
+      readOnly: true,
+      ollamaHost: "http://ollama:11434",
+    });
     expect(await load(agent.environment)).toMatchObject({
       host: "0.0.0.0",
       mcpServerHost: "mcp-server",
@@ -58,7 +63,10 @@ describe.skipIf(lacksProgram("docker-compose"))("as Compose reads them", () => {
     const { ollama, agent, "mcp-server": server } = services({}, "compose.gpu.yaml", "compose.host.yaml");
     expect(ollama.deploy.resources.reservations.devices).toMatchObject([{ capabilities: ["gpu"] }]);
     for (const service of [agent, server])
-      expect(service).toMatchObject({ network_mode: "host", environment: { HOSTLAMP_HOST: "127.0.0.1" } });
+      expect(service).toMatchObject({
+        network_mode: "host",
+        environment: { HOSTLAMP_HOST: "127.0.0.1", OLLAMA_API_BASE: "http://127.0.0.1:11434" },
+      });
   });
 });
 
