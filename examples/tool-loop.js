@@ -1,5 +1,5 @@
 // A tool loop with no library: hostlamp's REST API, and any OpenAI-compatible model server.
-//   HOSTLAMP_TOKEN=$(hostlamp token) node tool-loop.js "Why is this host slow?"
+//   OPENAI_API_KEY=… HOSTLAMP_TOKEN=$(hostlamp token) node tool-loop.js "Why is this host slow?"
 import { createInterface } from "node:readline";
 
 const {
