@@ -8,8 +8,7 @@ import type { Gateway } from "../gateway/gateway.ts";
 import { isRecording, recordingOf } from "../history/history.ts";
 import { CPU, Ledger, leaders, MEMORY, type Point, READ, type Use, WRITTEN } from "../history/point.ts";
 import type { Host } from "../host/host.ts";
-import type { State } from "../state/state.ts";
-import { currentFindings, maySeeFindings } from "./alerts/report.ts";
+import { maySeeFindings, readReport } from "./alerts/report.ts";
 import { sampleBriefly } from "./record/sampler.ts";
 
 export const METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8";
@@ -99,9 +98,11 @@ function ownerGauges({ uses }: Point): string[] {
 }
 
 /** Without titles, whose figures change and would make a new series each time. */
-function findingGauges(state: State): string[] {
-  const findings = currentFindings(state);
-  const each = findings.map(({ id, check, severity, host = "", isMuted = false }): Sample => {
+function findingGauges(gateway: Gateway): string[] {
+  const { isWatching, open } = readReport(gateway);
+  // While nothing watches, nobody knows whether they still hold.
+  const findings = isWatching ? open : [];
+  const each = findings.map(({ finding: id, check, severity, host = "", isMuted = false }): Sample => {
     return [{ id, check, severity, host, muted: String(isMuted) }, 1];
   });
   const counts = (["warning", "critical"] as const).map((severity): Sample => {
@@ -128,6 +129,6 @@ export async function renderMetrics(gateway: Gateway, caller: Caller): Promise<s
       [{}, Number(isRecording(host))],
     ]),
     ...(point ? [...hostGauges(point), ...ownerGauges(point)] : []),
-    ...(maySeeFindings(gateway, caller) ? findingGauges(gateway.state) : []),
+    ...(maySeeFindings(gateway, caller) ? findingGauges(gateway) : []),
   ].join("");
 }

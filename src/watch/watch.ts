@@ -8,8 +8,6 @@ import { record } from "./record/recorder.ts";
 /** Work that only one of an account's servers does at a time. It runs until `signal` is aborted, then tidies up. */
 export type Duty = (gateway: Gateway, signal: AbortSignal) => Promise<void>;
 
-const DUTIES: readonly Duty[] = [record];
-
 export interface Watch {
   /** Ends the duties, and leaves them to the account's next server. */
   close(): Promise<void>;
@@ -38,9 +36,9 @@ async function awaitLock(gateway: Gateway, signal: AbortSignal): Promise<number 
   return undefined;
 }
 
-/** Takes up its own duties and the door's as soon as no other server of this account has them. */
+/** Takes up the recording and the door's duties as soon as no other server of this account has them. */
 export function startWatch(gateway: Gateway, ...more: readonly Duty[]): Watch {
-  const duties = [...DUTIES, ...more];
+  const duties = [record, ...more];
   const closing = new AbortController();
   const { signal } = closing;
 

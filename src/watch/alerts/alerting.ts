@@ -97,10 +97,14 @@ export async function keepAlerting(
     await beat?.(signal);
   }
 
+  /** With no channel nothing counts as told, so the first one that is set hears of what is open. */
+  function postNews(): void {
+    if (channels.length > 0) outbox.post(ledger.takeNews(services.mutes.list()));
+  }
+
   async function tell(): Promise<void> {
     try {
-      // With no channel nothing counts as told, so the first one that is set hears of what is open.
-      if (channels.length > 0) outbox.post(ledger.takeNews(services.mutes.list()));
+      postNews();
       outbox.post(await approvalNews(gateway, store.records, proposals));
     } finally {
       store.save();
@@ -116,7 +120,7 @@ export async function keepAlerting(
     every(intervalMs, tell),
   ]);
 
-  if (channels.length > 0) outbox.post(ledger.takeNews(services.mutes.list()));
+  postNews();
   const patience = setTimeout(() => sending.stop.abort(), CLOSING_MS);
   await Promise.all([proposals.close(), ...sending.under]);
   clearTimeout(patience);

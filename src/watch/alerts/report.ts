@@ -6,8 +6,6 @@ import type { ChartMark } from "../../core/chart.ts";
 import { messageOf, UserError } from "../../core/errors.ts";
 import { shortLine } from "../../core/text.ts";
 import { isoTime } from "../../core/units.ts";
-import { createMutes } from "../../diagnosis/mutes.ts";
-import type { Finding } from "../../diagnosis/report.ts";
 import { LOCAL, selectHosts } from "../../fleet/select.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
 import { recordingOf, WATCH_LOCK } from "../../history/history.ts";
@@ -43,20 +41,6 @@ export function maySeeFindings({ config, registry, services }: Gateway, caller: 
   const isNarrowed = config.root.length > 0 || config.protect.length > 0;
   const isOwnWatch = recordingOf(services.host).unwritten !== undefined;
   return registry.allows("host_overview", caller) && (isOwnWatch || !isNarrowed);
-}
-
-export type CurrentFinding = Pick<Finding, "id" | "check" | "severity" | "title"> & {
-  readonly host?: string;
-  readonly isMuted: boolean;
-};
-
-/** The open alerts' findings. None while nothing watches, since nobody knows whether they still hold. */
-export function currentFindings(state: State): CurrentFinding[] {
-  const mutes = createMutes(state).list();
-  return (state.isHeld(WATCH_LOCK) ? readRecords(state).open : []).map((alert) => {
-    const { finding: id, check, severity, title, host } = alert;
-    return { id, check, severity, title, host, isMuted: isMuted(alert, mutes) };
-  });
 }
 
 /** When one host's alerts were raised and cleared, oldest first. */
