@@ -1,5 +1,6 @@
 // An episode is a stretch of time in which a figure stood well above what is usual for the host.
 import { FIGURE_NAMES, type Figure } from "../core/chart.ts";
+import { sum } from "../core/collections.ts";
 import { HISTORY_LIMITS } from "../core/limits/history.ts";
 import { MIB, SECOND_MS } from "../core/units.ts";
 import {
@@ -67,7 +68,7 @@ const ADJOINING_MS = 2 * SECOND_MS;
 
 /** From values at even steps through the recorded time, since points differ in length. */
 function usualOf(points: readonly Point[], figure: Figure): number | undefined {
-  const stepMs = points.reduce((total, point) => total + spanMs(point), 0) / USUAL_PROBES;
+  const stepMs = sum(points, spanMs) / USUAL_PROBES;
   const values: number[] = [];
   let aheadMs = stepMs / 2;
   for (const point of points) {
@@ -92,20 +93,20 @@ function blame(figure: Figure, run: readonly Point[], highest: Point, before: Po
   const { culprits } = HISTORY_LIMITS;
   if (figure !== "memory" && figure !== "memoryPressure") return culpritsOf(meanUses(run), figure, culprits);
   const held = new Map(before?.uses.map((use) => [keyOf(use), use[MEMORY]]));
-  const atPeak = highest.peak
-    ? (peakOf(highest, figure, culprits)[2] ?? [])
-    : culpritsOf(highest.uses, figure, 99);
-  const sizes = new Map(atPeak.map((culprit) => [keyOf(culprit), culprit]));
-  const rises = atPeak.map((one): Use => [one[0], one[1], 0, one[2] - (held.get(keyOf(one)) ?? 0), 0, 0]);
+  const largest = peakOf(highest, figure, culprits)[2] ?? [];
+  // Of a coarse point, only the largest are known as they were at its peak.
+  const all = [...highest.uses.map((use): Culprit => [use[0], use[1], use[MEMORY]]), ...largest];
+  const sizes = new Map(all.map((one) => [keyOf(one), one]));
+  const rises = [...sizes].map(([key, one]): Use => [one[0], one[1], 0, one[2] - (held.get(key) ?? 0), 0, 0]);
   const risen = culpritsOf(rises, figure, culprits).map((one) => sizes.get(keyOf(one)) as Culprit);
-  return risen.length > 0 ? risen : atPeak.slice(0, culprits);
+  return risen.length > 0 ? risen : largest;
 }
 
 function episodeOf(level: Level, points: readonly Point[], first: number, last: number): Episode {
   const { figure, usual, raised } = level;
   const run = points.slice(first, last + 1);
   const { mean, highest } = summarise(run, figure) as { mean: number; highest: Point };
-  const [peak, peakMs] = highest.peak?.[figure] ?? [highest.mean[figure] as number, highest.start];
+  const [peak, peakMs, atPeak = []] = peakOf(highest, figure, HISTORY_LIMITS.culprits);
   const [start, end] = [(run[0] as Point).start, (run.at(-1) as Point).end];
   const isBrief = run.length === 1 && mean < raised;
   const excessSeconds = (Math.max(0, mean - usual) / Math.max(peak - usual, 1)) * ((end - start) / SECOND_MS);
@@ -117,11 +118,21 @@ function episodeOf(level: Level, points: readonly Point[], first: number, last: 
     peakMs,
     isBrief,
     weight: Math.min(3, peak / raised) * Math.log(2 + excessSeconds),
-    culprits: () =>
-      isBrief && figure !== "memory"
-        ? (peakOf(highest, figure, HISTORY_LIMITS.culprits)[2] ?? [])
-        : blame(figure, run, highest, points[first - 1]),
+    culprits: () => (isBrief && figure !== "memory" ? atPeak : blame(figure, run, highest, points[first - 1])),
   };
+}
+
+/** An episode seldom begins and ends with a coarse point, so its peak also shows in the point on either side. */
+function isEdge(points: readonly Point[], index: number, { figure, raised }: Level): boolean {
+  const point = points[index] as Point;
+  const leaderOf = (one: Point): string | undefined => peakOf(one, figure, 1)[2]?.map(keyOf)[0];
+  return [points[index - 1], points[index + 1]].some(
+    (other) =>
+      other &&
+      (other.mean[figure] ?? 0) >= raised &&
+      Math.max(other.start - point.end, point.start - other.end) <= ADJOINING_MS &&
+      leaderOf(other) === leaderOf(point),
+  );
 }
 
 export function findEpisodes(points: readonly Point[], level: Level): Episode[] {
@@ -137,7 +148,8 @@ export function findEpisodes(points: readonly Point[], level: Level): Episode[] 
     const followsGap = point.start - (points[index - 1]?.end ?? 0) > ADJOINING_MS;
     if (run && (followsGap || index - run[1] > (point.peak ? 1 : DIP_POINTS + 1))) close();
     if ((point.mean[figure] ?? 0) >= raised) run = [run?.[0] ?? index, index];
-    else if ((peakValue(point, figure) ?? 0) >= raised) episodes.push(episodeOf(level, points, index, index));
+    else if ((peakValue(point, figure) ?? 0) >= raised && !isEdge(points, index, level))
+      episodes.push(episodeOf(level, points, index, index));
   }
   close();
   return episodes;

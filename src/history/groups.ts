@@ -32,7 +32,7 @@ export function groupOf(memberships: string, owner: string, name: string): Group
 }
 
 /** A device and the one that it lies on both count the same traffic, so the busiest stands for all. */
-export function parseGroupIo(text: string): { read: number; written: number } {
+function parseGroupIo(text: string): { read: number; written: number } {
   const most = (pattern: RegExp): number =>
     Math.max(0, ...[...text.matchAll(pattern)].map(([, amount]) => counter(amount)));
   return { read: most(/ rbytes=(\d+)/g), written: most(/ wbytes=(\d+)/g) };

@@ -139,10 +139,7 @@ function growthOver(tracks: Tracks, key: string, sinceMs: number, untilMs: numbe
   const lateRise = ((nowBytes - (floors.at(-1) as number)) * (SLICES - 1)) / rise;
   const hasStopped =
     untilMs - (timesMs[last] as number) > (untilMs - sinceMs) / SLICES / 2 && lateRise < LEAST_STEP;
-  const [early, late] = [steps.slice(0, 2), steps.slice(-2)].map((pair) => sum(pair, Number)) as [
-    number,
-    number,
-  ];
+  const [early, late] = [sum(steps.slice(0, 2), Number), sum(steps.slice(-2), Number)];
   const isSteady = steps.every((step) => step >= LEAST_STEP) && late >= early * LEAST_LATE_SHARE;
   if (rise < leastGrowth(track, nowBytes) || !isSteady || hasStopped) return undefined;
 

@@ -1,5 +1,6 @@
 // A point tells of one span of time. It is stored as it is, one to a line: see store.ts.
 import { FIGURE_NAMES, type Figure } from "../core/chart.ts";
+import { sum } from "../core/collections.ts";
 import { bytes } from "../core/units.ts";
 
 /** All processes of one name under one owner. An empty program stands for the rest of that owner's. */
@@ -40,7 +41,7 @@ export interface Point {
 }
 
 /** What a figure's culprits are ranked by. */
-export const BLAMED_ON: Partial<Record<Figure, readonly Measure[]>> = {
+const BLAMED_ON: Partial<Record<Figure, readonly Measure[]>> = {
   cpu: [CPU],
   cpuPressure: [CPU],
   memory: [MEMORY],
@@ -118,11 +119,11 @@ export class Ledger extends Map<string, Map<string, Use>> {
 
   /** Adds `share` of a use, by default under its own program. */
   add(use: Use, share = 1, program = use[0]): void {
-    const sum = this.entry(program, use[1]);
-    sum[CPU] += use[CPU] * share;
-    sum[MEMORY] += use[MEMORY] * share;
-    sum[READ] += use[READ] * share;
-    sum[WRITTEN] += use[WRITTEN] * share;
+    const total = this.entry(program, use[1]);
+    total[CPU] += use[CPU] * share;
+    total[MEMORY] += use[MEMORY] * share;
+    total[READ] += use[READ] * share;
+    total[WRITTEN] += use[WRITTEN] * share;
   }
 
   uses(): Use[] {
@@ -132,7 +133,7 @@ export class Ledger extends Map<string, Map<string, Use>> {
 
 /** Each program's mean over the points. A point that does not list it counts as nothing. */
 export function meanUses(points: readonly Point[]): Use[] {
-  const totalMs = points.reduce((total, point) => total + spanMs(point), 0);
+  const totalMs = sum(points, spanMs);
   const ledger = new Ledger();
   for (const point of points) for (const use of point.uses) ledger.add(use, spanMs(point) / totalMs);
   return ledger.uses();

@@ -33,7 +33,7 @@ export interface Segment {
   readonly startMs: number;
 }
 
-export const tierFolder = (stateDir: string, { name }: Tier): string => join(stateDir, "history", name);
+const tierFolder = (stateDir: string, { name }: Tier): string => join(stateDir, "history", name);
 
 export function segmentFor(stateDir: string, tier: Tier, timeMs: number): string {
   return join(tierFolder(stateDir, tier), `${(timeMs - (timeMs % tier.fileMs)) / SECOND_MS}.jsonl`);

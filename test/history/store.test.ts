@@ -128,6 +128,33 @@ test("nightly backups are one episode, and a leak is told beside a sawtooth that
   expect(Buffer.byteLength(text)).toBeLessThan(4096);
 });
 
+test("a job that begins and ends within coarse points is one episode, with no others like it", async () => {
+  const { gateway, succeeds } = testGateway();
+  const scene: Scene = (ageMs) => {
+    const isRunning = ageMs >= 64 * MINUTE_MS && ageMs < 81 * MINUTE_MS;
+    return isRunning ? { ...quiet(0), uses: [["xz", "backup.service", 200, MIB, 0, 0]] } : quiet(0);
+  };
+  const recordUntil = simulate(gateway.config.stateDir, scene, START_MS);
+  recordUntil(START_MS + 3 * HOUR_MS);
+  recordUntil(START_MS + 3 * DAY_MS, 30 * MINUTE_MS);
+  const { result } = await succeeds("query_history", { since: iso(0), until: iso(3 * HOUR_MS) });
+  expect(result.episodes).toMatchObject([{ culprits: [{ name: "xz (backup.service)" }], repeats: 0 }]);
+});
+
+test("a rise in memory is blamed on who took it, however small beside the largest", async () => {
+  const { gateway, succeeds } = testGateway();
+  const scene: Scene = (ageMs) => ({
+    ...quiet(0),
+    uses: [
+      ["mysqld", "mysql.service", 1, 6.8 * GIB, 0, 0],
+      ["report", "cron.service", 1, ageMs >= 40 * MINUTE_MS ? 0.8 * GIB : MIB, 0, 0],
+    ],
+  });
+  simulate(gateway.config.stateDir, scene, START_MS)(START_MS + HOUR_MS);
+  const { result } = await succeeds("query_history", { since: iso(0), until: iso(HOUR_MS) });
+  expect(result.episodes).toMatchObject([{ culprits: [{ name: "report (cron.service)" }] }]);
+});
+
 test.for<[string, (share: number) => number, boolean]>([
   ["a line", (share) => share, true],
   ["stairs", (share) => Math.floor(share * 14) / 14, true],
