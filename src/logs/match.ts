@@ -44,8 +44,6 @@ function requiredTexts(source: string): string {
 
 export interface Matcher {
   test(line: string): boolean;
-  /** The text that matched, where that is quick to tell. */
-  hitIn?(line: string): string | undefined;
   /** The source of a quick pattern, to be used in any letter case, that occurs in every matching line. */
   readonly signs: string;
   /** It may take many times longer over a line than plain text does. */
@@ -62,8 +60,7 @@ export function compileMatch(match: string): Matcher {
     ? `${escapeRegExp(match)}|${isSlow ? requiredTexts(source) : source}`
     : escapeRegExp(match);
   const quick = new RegExp(signs, "i");
-  if (!isSlow)
-    return { test: (line) => quick.test(line), hitIn: (line) => quick.exec(line)?.[0], signs, isSlow };
+  if (!isSlow) return { test: (line) => quick.test(line), signs, isSlow };
   const [plain, linear] = [new RegExp(escapeRegExp(match), "i"), linearMatcher(source)];
   return { test: (line) => quick.test(line) && (plain.test(line) || linear(line)), signs, isSlow };
 }

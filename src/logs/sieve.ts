@@ -2,7 +2,7 @@ import { createMasker, type Masker } from "../confine/masking/masking.ts";
 import { LOG_LIMITS } from "../core/limits/logs.ts";
 import { MASK } from "../core/text.ts";
 import type { Collector } from "./collector.ts";
-import { detached, type LogEntry } from "./entry.ts";
+import type { LogEntry } from "./entry.ts";
 import type { Peeled } from "./format/envelopes.ts";
 import { guessedPriority, type Mixture, signsOfPriority, statedPriority } from "./format/levels.ts";
 import type { Reading } from "./format/reading.ts";
@@ -35,8 +35,6 @@ export class Sieve {
   readonly #describe: Describe;
   readonly #matcher: Matcher | undefined;
   readonly #masker: Masker;
-  /** Matched text that a line has shown openly, and so is no credential. It spares most lines the masking. */
-  readonly #seenUnmasked = new Set<string>();
   /** Entries before the latest, oldest first. They stay open where several writers' lines are mixed. */
   readonly #earlier: Draft[] = [];
   #latest: Draft | undefined;
@@ -54,12 +52,8 @@ export class Sieve {
   #matches(line: string): boolean {
     if (!this.#matcher) return true;
     if (!this.#matcher.test(line)) return false;
-    const hit = this.#matcher.hitIn?.(line) ?? "";
-    if (this.#seenUnmasked.has(hit)) return true;
     const shown = this.#masker.text(line).replaceAll(MASK, "\0");
-    if (hit && shown.includes(hit) && this.#seenUnmasked.size < LOG_LIMITS.results)
-      this.#seenUnmasked.add(detached(hit));
-    return this.#matcher.test(shown);
+    return shown === line || this.#matcher.test(shown);
   }
 
   /** Masks before cutting, since half a credential is not recognised. Uncut text is masked by whoever returns it. */

@@ -5,6 +5,7 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { createPrograms } from "../../src/core/programs.ts";
+import { MASK } from "../../src/core/text.ts";
 import { unpackerFor } from "../../src/logs/file/compression.ts";
 import { rotationsAmong } from "../../src/logs/file/rotations.ts";
 import { compileMatch } from "../../src/logs/match.ts";
@@ -203,6 +204,11 @@ describe("match", () => {
     expect([hit, miss].map(compileMatch(match).test)).toEqual([true, false]);
   });
 
+  test("never counts a piece of a credential, even one that another line shows", async () => {
+    const query = logOf(line("INFO request 77c9f3a0 done") + line("ERROR login with token=4be19f3a82d6c075"));
+    expect((await query({ match: "9f3a", mode: "lines" })).lines).toMatchObject([{ level: "info" }]);
+  });
+
   test("a pattern that would backtrack for ever ends", async () => {
     const query = logOf(line(`${"a".repeat(5000)}!`));
     for (const match of ["(a+)+$", `${"(a|a)".repeat(40)}$`, "a*a*a*a*a*a*a*a*$x"])
@@ -273,6 +279,12 @@ describe("the reply", () => {
       args[name] = name === "offset" ? Number(value) : value;
     }
     expect(seen.size).toBe(2000);
+  });
+
+  test("hides a learned credential in a writer's name", async () => {
+    const record = { time: 1780653600, level: "error", msg: "refused", target: "till Xk29fjq8Lm" };
+    const query = logOf({ "app.log": JSON.stringify(record), ".env": "DB_PASSWORD=Xk29fjq8Lm\n" });
+    expect((await query()).groups).toMatchObject([{ sources: [`till ${MASK}`] }]);
   });
 
   test("names what is wrong with a request", async () => {

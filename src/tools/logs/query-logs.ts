@@ -54,7 +54,7 @@ export const queryLogs = defineTool({
       .sort((a, b) => b.count - a.count || a.rank - b.rank);
     const lines = report.lines?.slice(-offset - most, -offset || undefined);
     const quoted = [
-      ...(groups ?? []).map(({ example }) => example),
+      ...(groups ?? []).flatMap(({ example, sources }) => [example, ...sources]),
       ...(lines ?? []).map(({ text }) => text),
     ];
     const masker = await context.masking.forText(quoted.join("\n"));
@@ -77,7 +77,7 @@ export const queryLogs = defineTool({
         level: levelOf(group),
         first: isoTime(group.firstMs),
         last: isoTime(group.lastMs),
-        sources: group.sources,
+        sources: group.sources.map((name) => masker.text(name)),
         reasons: group.reasons,
         rank: group.rank,
         log: group.log,
