@@ -1,6 +1,7 @@
 import type { KnownValue } from "../confine/masking/known-values.ts";
 import type { TimeWindow } from "../core/moment.ts";
 import type { Programs } from "../core/programs.ts";
+import type { Work } from "../core/turns.ts";
 import type { Files } from "../files/files.ts";
 import type { LogEntry } from "./entry.ts";
 import type { Group } from "./grouping/grouper.ts";
@@ -43,11 +44,9 @@ export interface Report extends Answer {
   readonly window: TimeWindow;
 }
 
-export interface LogContext {
+export interface LogContext extends Work {
   /** Keeps one of a thing for all the queries of a server. */
   readonly host: { remember<T>(create: () => T, maxAgeMs?: number): T };
   readonly files: Files;
   readonly programs: Programs;
-  readonly signal: AbortSignal;
-  progress(message: string): void;
 }

@@ -2,7 +2,7 @@ import { createPace } from "../core/turns.ts";
 import { count, localTime } from "../core/units.ts";
 import { createCollector } from "./collector.ts";
 import type { LogEntry } from "./entry.ts";
-import { Joiner, journalEnvelope, peel } from "./format/envelopes.ts";
+import { Joiner, journalEnvelope, peel, tagOf } from "./format/envelopes.ts";
 import type { JournalEntry } from "./format/journal-entry.ts";
 import { readLine } from "./format/reading.ts";
 import { Stamps } from "./format/stamps.ts";
@@ -11,8 +11,8 @@ import { Sieve } from "./sieve.ts";
 
 export type SystemEntry = LogEntry & Pick<JournalEntry, "pid" | "container" | "isPartial">;
 
-function labelOf({ timeMs, source = "unknown", pid }: SystemEntry): string {
-  return `${timeMs === undefined ? "" : `${localTime(timeMs)} `}${source}${pid ? `[${pid}]` : ""}: `;
+function labelOf(entry: SystemEntry): string {
+  return entry.timeMs === undefined ? tagOf(entry) : `${localTime(entry.timeMs)} ${tagOf(entry)}`;
 }
 
 /** Answers a question from the entries of the journal, the kernel or a container. `seen` counts them before any filter. */

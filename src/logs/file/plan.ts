@@ -7,8 +7,7 @@ import { DAY_MS, HOUR_MS, KIB, MINUTE_MS } from "../../core/units.ts";
 import { peel } from "../format/envelopes.ts";
 import { type Layout, learnLayout } from "../format/layout.ts";
 import { Stamps } from "../format/stamps.ts";
-import type { ByteRange, LogFile } from "./bytes.ts";
-import { linesAt, samplePieces } from "./bytes.ts";
+import { type ByteRange, type LogFile, linesAt, samplePieces } from "./bytes.ts";
 import type { OpenLog } from "./rotations.ts";
 
 const CLOSE_ENOUGH_BYTES = 32 * KIB;

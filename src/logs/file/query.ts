@@ -9,8 +9,7 @@ import { compileMatch } from "../match.ts";
 import type { Answer, LogContext, Question, Report } from "../question.ts";
 import { planReading, type Stretch } from "./plan.ts";
 import { openLog } from "./rotations.ts";
-import type { Scan } from "./scan.ts";
-import { scanFiles } from "./scan.ts";
+import { type Scan, scanFiles } from "./scan.ts";
 
 export interface WorkerJob {
   readonly scan: Scan;

@@ -21,7 +21,8 @@ export interface Scan {
 const INFLATION = 100;
 const SHORTEST_REAL_LINE_BYTES = 32;
 
-interface Reading {
+/** Hears how the reading of one file goes. */
+interface Onlooker {
   readonly note: (text: string) => void;
   readonly onBytes: (count: number) => Promise<void> | undefined;
 }
@@ -29,7 +30,7 @@ interface Reading {
 async function* boundedChunks(
   { file, range }: Stretch,
   reader: LineReader,
-  { note, onBytes }: Reading,
+  { note, onBytes }: Onlooker,
 ): AsyncGenerator<Buffer> {
   const most = Math.max(LOG_LIMITS.inflatedBytes, file.size * INFLATION);
   let total = 0;
@@ -48,18 +49,18 @@ async function* boundedChunks(
   }
 }
 
-async function readStretch(stretch: Stretch, reader: LineReader, reading: Reading): Promise<void> {
+async function readStretch(stretch: Stretch, reader: LineReader, onlooker: Onlooker): Promise<void> {
   const onCut = (): void =>
-    reading.note(`only the first ${bytes(LOG_LIMITS.lineBytes)} of longer lines were read.`);
+    onlooker.note(`only the first ${bytes(LOG_LIMITS.lineBytes)} of longer lines were read.`);
   const { file, range } = stretch;
   // A range found by bisecting begins and ends within a line. The first block is that first, partial line.
   let isPartial = range.start > 0;
   const isUnfinished = range.end < file.size;
   reader.isMidway = isPartial;
-  for await (const block of lineBlocks(boundedChunks(stretch, reader, reading), { onCut, isUnfinished })) {
+  for await (const block of lineBlocks(boundedChunks(stretch, reader, onlooker), { onCut, isUnfinished })) {
     if (!isPartial) reader.read(cleanBlock(block));
     isPartial = false;
-    await reading.onBytes(0);
+    await onlooker.onBytes(0);
   }
 }
 
@@ -67,14 +68,14 @@ async function readStretch(stretch: Stretch, reader: LineReader, reading: Readin
 async function daysSpanned(
   stretch: Stretch,
   question: Question,
-  reading: Reading,
+  onlooker: Onlooker,
   pace: Pace,
 ): Promise<number> {
   if (stretch.layout.form !== "clockOnly") return 0;
   const nothing = { ...question, priority: -1 };
   const reader = new LineReader(stretch.layout, nothing, createCollector(nothing, pace));
-  await readStretch(stretch, reader, reading);
-  reading.note("its times have no dates, so days were counted back from the file's last change.");
+  await readStretch(stretch, reader, onlooker);
+  onlooker.note("its times have no dates, so days were counted back from the file's last change.");
   return reader.midnights;
 }
 
@@ -92,7 +93,7 @@ export async function scanFiles(
   for (const stretch of stretches) {
     const { file, layout } = stretch;
     const name = oneLine(basename(file.path));
-    const reading: Reading = {
+    const onlooker: Onlooker = {
       note: (text) => void notes.add(`${name}: ${text}`),
       onBytes(more) {
         bytesRead += more;
@@ -105,22 +106,22 @@ export async function scanFiles(
       layout,
       asked,
       collector,
-      await daysSpanned(stretch, question, reading, pace),
+      await daysSpanned(stretch, question, onlooker, pace),
     );
-    await readStretch(stretch, reader, reading);
+    await readStretch(stretch, reader, onlooker);
     reader.finish();
 
     if (stretch.range.end === file.size) newestMs = reader.lastMs ?? newestMs;
     if (reader.titleLines > 0 && !hasWindow)
-      reading.note(`${count(reader.titleLines, "line")} above the first timestamp did not count.`);
+      onlooker.note(`${count(reader.titleLines, "line")} above the first timestamp did not count.`);
     if (layout.guessedOrder)
-      reading.note(`its dates are ambiguous, and were read as ${layout.guessedOrder}.`);
+      onlooker.note(`its dates are ambiguous, and were read as ${layout.guessedOrder}.`);
     if (!layout.hasTimes && reader.unstamped > 0) {
-      reading.note(
+      onlooker.note(
         `its timestamps could not be read${hasWindow ? ", so since and until were not applied: all of it is counted" : ""}.`,
       );
     } else if (hasWindow && reader.unstamped > 0) {
-      reading.note("some lines have no readable timestamp, and took the time of the entry before, if any.");
+      onlooker.note("some lines have no readable timestamp, and took the time of the entry before, if any.");
     }
     if (reader.guessed > 0 && question.priority < PRIORITY.info) {
       notes.add('Lines that name no level were judged by words such as "error" and "failed".');

@@ -61,6 +61,11 @@ function matchAt(pattern: RegExp, text: string, index: number): RegExpExecArray 
   return pattern.exec(text);
 }
 
+/** `sshd[71]: `, as syslog names a writer. */
+export function tagOf({ source = "unknown", pid }: Pick<JournalEntry, "source" | "pid">): string {
+  return `${source}${pid ? `[${pid}]` : ""}: `;
+}
+
 /** The journal's envelope. Engines file all that a container prints by its stream, which says nothing of its level. */
 export function journalEnvelope(
   entry: Omit<JournalEntry, "timeMs" | "fields"> & Partial<JournalEntry>,
@@ -75,8 +80,7 @@ function jsonEnvelope(fields: Fields, stamps: Stamps): Envelope | undefined {
   const { log, stream, time, __REALTIME_TIMESTAMP: realtime } = fields;
   if (typeof realtime !== "object" && /^\d{16}$/.test(String(realtime))) {
     const entry = journalEntry(fields);
-    const { timeMs, source = "unknown", pid } = entry;
-    return journalEnvelope(entry, `${new Date(timeMs).toISOString()} ${source}${pid ? `[${pid}]` : ""}: `);
+    return journalEnvelope(entry, `${new Date(entry.timeMs).toISOString()} ${tagOf(entry)}`);
   }
   if (typeof log !== "string" || typeof stream !== "string" || typeof time !== "string") return undefined;
   const isPartial = !log.endsWith("\n");

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { UserError } from "../../src/core/errors.ts";
 import { parseMoment, parseWindow } from "../../src/core/moment.ts";
-import { inZone } from "./support.ts";
+import { inZone } from "../logs/support.ts";
 
 inZone("Europe/Berlin");
 
