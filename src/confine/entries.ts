@@ -1,6 +1,7 @@
 import { type BigIntStats, constants, lstatSync, opendirSync, readlinkSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { nameBytes } from "../core/file-names.ts";
+import { followLinks } from "../core/paths.ts";
 
 export interface Located {
   readonly path: string;
@@ -40,9 +41,6 @@ export function someMembers(folder: string, max: number, isOffLimits: (path: str
   return members;
 }
 
-// The kernel's MAXSYMLINKS.
-const MAX_LINKS = 40;
-
 /** The entry itself, not what it links to. Nothing if it is absent or out of this account's reach. */
 export function entryAt(path: string | Buffer): BigIntStats | undefined {
   try {
@@ -80,22 +78,9 @@ export function linkBytes(path: string | Buffer): Buffer | undefined {
  * Nothing at or below a path for which `isOffLimits` holds is touched.
  */
 export function realLocation(path: string, isOffLimits?: (path: string) => boolean): string {
-  const ahead = path.split("/").reverse();
-  let real = "/";
-  let links = 0;
-  for (let name = ahead.pop(); name !== undefined; name = ahead.pop()) {
-    const next = join(real, name);
-    const isLink = links < MAX_LINKS && !isOffLimits?.(next) && entryAt(next)?.isSymbolicLink();
-    const target = isLink ? linkBytes(next)?.toString() : undefined;
-    if (target === undefined) {
-      real = next;
-    } else {
-      links++;
-      ahead.push(...target.split("/").reverse());
-      if (target.startsWith("/")) real = "/";
-    }
-  }
-  return real;
+  return followLinks(path, (step) =>
+    !isOffLimits?.(step) && entryAt(step)?.isSymbolicLink() ? linkBytes(step)?.toString() : undefined,
+  );
 }
 
 /** What names a file whatever its path, as a bigint `stat` gives it. Inode numbers can exceed 2^53. */

@@ -58,6 +58,12 @@ export function errnoOf(error: unknown): string | undefined {
   return typeof code === "string" && /^E[A-Z0-9]+$/.test(code) ? code : undefined;
 }
 
+/** For a `catch`: what is refused, gone or unreadable gives nothing, and a bug is still thrown. */
+export function passOver(error: unknown): undefined {
+  if (error instanceof UserError || errnoOf(error)) return undefined;
+  throw error;
+}
+
 /** Also for an error that `explainSystemError` has put into words. */
 export function isDiskFull(error: unknown): boolean {
   const code = errnoOf(error instanceof UserError ? error.cause : error);

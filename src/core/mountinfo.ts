@@ -22,7 +22,8 @@ export interface MountInfo {
   readonly visible: ReadonlyMap<string, Mount>;
 }
 
-function decodeOctal(field: string): string {
+/** mountinfo and fstab write a blank as `\040`. */
+export function decodeOctal(field: string): string {
   return field.replace(/\\([0-7]{3})/g, (_, octal: string) => String.fromCharCode(Number.parseInt(octal, 8)));
 }
 

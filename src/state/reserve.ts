@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, rmSync, statfsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { errnoOf } from "../core/errors.ts";
+import { isDiskFull } from "../core/errors.ts";
 import { CALL_LIMITS } from "../core/limits/calls.ts";
 
 export interface SpendOptions {
@@ -18,8 +18,6 @@ export interface Reserve {
 }
 
 const { stateReserveBytes, stateReserveFiles } = CALL_LIMITS;
-
-const isFull = (error: unknown): boolean => errnoOf(error) === "ENOSPC" || errnoOf(error) === "EDQUOT";
 
 export function createReserve(stateDir: string): Reserve {
   const folder = join(stateDir, "spare");
@@ -55,7 +53,7 @@ export function createReserve(stateDir: string): Reserve {
           return write();
         } catch (error) {
           const spendable = isRequest ? slices.slice(0, stateReserveFiles / 2) : slices;
-          const slice = isFull(error) ? spendable.find((path) => existsSync(path)) : undefined;
+          const slice = isDiskFull(error) ? spendable.find((path) => existsSync(path)) : undefined;
           if (!slice) throw error;
           rmSync(slice, { force: true });
         }

@@ -1,3 +1,4 @@
+import { groupBy } from "../../core/collections.ts";
 import { UserError } from "../../core/errors.ts";
 import { MASK, oneLine } from "../../core/text.ts";
 import { findCredentials, joinedWith } from "./find.ts";
@@ -57,12 +58,6 @@ function placesIn(text: string): Place[] {
   return places;
 }
 
-function groupedBy<T>(items: readonly T[], keyOf: (item: T) => string): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
-  return groups;
-}
-
 /** For each new place, the old one that it stands for. Values play no part, or the answer would tell which are equal. */
 function pairPlaces(old: readonly Place[], revised: readonly Place[]): Map<Place, Place> {
   const pairs = new Map<Place, Place>();
@@ -71,11 +66,11 @@ function pairPlaces(old: readonly Place[], revised: readonly Place[]): Map<Place
   // The last round has no clue: it pairs one renamed mask with the one that is left.
   for (let level = 0; level <= levels; level++) {
     const clue = (place: Place): string => place.clues[level] ?? "";
-    const sources = groupedBy(
+    const sources = groupBy(
       old.filter((place) => !taken.has(place)),
       clue,
     );
-    for (const [key, places] of groupedBy(
+    for (const [key, places] of groupBy(
       revised.filter((place) => !pairs.has(place)),
       clue,
     )) {
@@ -88,7 +83,7 @@ function pairPlaces(old: readonly Place[], revised: readonly Place[]): Map<Place
     }
   }
   // A second copy of a line that the file has once.
-  const byLine = groupedBy(old, (place) => place.clues[3] ?? "");
+  const byLine = groupBy(old, (place) => place.clues[3] ?? "");
   for (const place of revised) {
     const [only, another] = byLine.get(place.clues[3] ?? "") ?? [];
     if (only && !another && !pairs.has(place)) pairs.set(place, only);

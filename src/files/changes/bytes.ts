@@ -1,5 +1,5 @@
 import { createHash, subtle } from "node:crypto";
-import { NEWLINE } from "../../core/bytes.ts";
+import { passLines } from "../../core/bytes.ts";
 import { KIB } from "../../core/units.ts";
 
 const STRIDE = 4096;
@@ -35,9 +35,7 @@ export function commonEnd(a: Buffer, b: Buffer): number {
 
 /** The number, from 1, of the line that holds the byte at `offset`. */
 export function lineAt(content: Buffer, offset: number): number {
-  let line = 1;
-  for (let at = 0; at < offset; at++) if (content[at] === NEWLINE) line++;
-  return line;
+  return passLines(content.subarray(0, offset)).passed + 1;
 }
 
 /** A file's content with its byte order mark set aside. */

@@ -76,7 +76,7 @@ function sides(before: Buffer = Buffer.alloc(0), after: Buffer = Buffer.alloc(0)
   return isMarkKept ? [unwrap(before).body, unwrap(after).body] : [before, after];
 }
 
-export const tallyOf = ({ linesAdded, linesRemoved }: Diff): string =>
+export const tallyOf = ({ linesAdded, linesRemoved }: Omit<Diff, "hunks">): string =>
   `${count(linesRemoved, "line")} will be replaced by ${count(linesAdded, "line")}`;
 
 async function write(
@@ -237,7 +237,7 @@ function titleOf(step: ContentStep, found: Found, content: Buffer, diff: Diff): 
     return `Append ${count(countLines(Buffer.from(step.content)), "line")} to ${name}${joined}`;
   }
   const [before, after] = sides(found.content, content);
-  return `Overwrite the whole of ${name}: ${count(countLines(before), "line")} will be replaced by ${count(countLines(after), "line")}`;
+  return `Overwrite the whole of ${name}: ${tallyOf({ linesRemoved: countLines(before), linesAdded: countLines(after) })}`;
 }
 
 export async function draftContent(step: ContentStep, planning: Planning): Promise<Draft[]> {

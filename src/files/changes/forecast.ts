@@ -1,12 +1,12 @@
 // A step is planned, and a checker judges, against the files as the earlier steps will leave them.
-import { type BigIntStats, lstatSync, readdirSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { isSameInode, linkBytes, onDisk } from "../../confine/entries.ts";
+import { type BigIntStats, readdirSync, readFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { entryAt, isSameInode, linkBytes, onDisk } from "../../confine/entries.ts";
 import { kindOf, pin, requireKind, using } from "../../confine/pin.ts";
 import { decodeName } from "../../core/file-names.ts";
-import { isWithin } from "../../core/paths.ts";
+import { followLinks, isWithin } from "../../core/paths.ts";
 import type { Files } from "../files.ts";
-import { refuseOversize, statIfAny } from "./target.ts";
+import { refuseOversize } from "./target.ts";
 
 export interface Foreseen {
   readonly kind: ReturnType<typeof kindOf>;
@@ -31,7 +31,7 @@ export interface Forecast {
   /** The entry at a real path. Links are not followed. */
   at(realPath: string): Foreseen | undefined;
   /** Where a path will lead, whether or not anything is there. */
-  locate(path: string, onVisit?: (path: string) => void): string;
+  locate(path: string): string;
   /** What a path will lead to. */
   find(path: string): Foreseen | undefined;
   namesIn(folder: string): string[];
@@ -41,16 +41,8 @@ export interface Forecast {
   move(from: string, to: string): void;
 }
 
-/** The kernel's MAXSYMLINKS. */
-const MAX_LINKS = 40;
-
 function stored(path: string): Foreseen | undefined {
-  let stats: BigIntStats | undefined;
-  try {
-    stats = statIfAny(path, lstatSync);
-  } catch {
-    // Whoever goes on to open it gets the reason.
-  }
+  const stats = entryAt(onDisk(path));
   const to = stats?.isSymbolicLink() ? linkBytes(onDisk(path))?.toString() : undefined;
   return stats && { kind: kindOf(stats), storedAt: path, stats, to };
 }
@@ -95,21 +87,7 @@ export function createForecast(): Forecast {
     return { ...entry, written: twin?.written };
   }
 
-  function locate(path: string, onVisit?: (path: string) => void): string {
-    const ahead = path.split("/").reverse();
-    let [real, links] = ["/", 0];
-    for (let name = ahead.pop(); name !== undefined; name = ahead.pop()) {
-      const next = join(real, name);
-      onVisit?.(next);
-      const to = next === real ? undefined : at(next)?.to;
-      if (to === undefined || ++links > MAX_LINKS) real = next;
-      else {
-        ahead.push(...to.split("/").reverse());
-        if (to.startsWith("/")) real = "/";
-      }
-    }
-    return real;
-  }
+  const locate = (path: string): string => followLinks(path, (step) => at(step)?.to);
 
   function namesIn(folder: string): string[] {
     const real = locate(folder);

@@ -1,5 +1,6 @@
 import { lstatSync, renameSync } from "node:fs";
 import { constants } from "node:os";
+import { AT_FDCWD, callNumber, O_CLOEXEC } from "../../confine/kernel/syscalls.ts";
 import { errnoOf } from "../../core/errors.ts";
 import { loadFfi, type Word } from "../../core/ffi.ts";
 
@@ -10,11 +11,7 @@ const F_SETLEASE = 1024;
 const F_RDLCK = 0;
 const F_WRLCK = 1;
 const F_UNLCK = 2;
-const O_CLOEXEC = 0x80000;
-const AT_FDCWD = -100;
 const RENAME_NOREPLACE = 1;
-/** By number, since musl has no wrapper for it. */
-const SYS_RENAMEAT2 = process.arch === "arm64" ? 276 : 316;
 /** The kernel's bound on a list of names, and on one value: xattr(7). */
 const XATTR_BYTES = 65_536;
 
@@ -109,11 +106,13 @@ export function withoutOpeners(fd: number, otherFd: number, action: () => void):
 
 /** A rename that fails with EEXIST where a plain one would replace what is there. */
 export function renameIfFree(from: string | Buffer, to: string): void {
-  const [source, place] = [from, to].map((path) => Buffer.concat([Buffer.from(path), Buffer.alloc(1)]));
+  const ended = (path: string | Buffer): Buffer => Buffer.concat([Buffer.from(path), Buffer.alloc(1)]);
+  // By number, since musl has no wrapper for it.
+  const renameat2 = IS_LINUX && callNumber("renameat2");
   try {
-    if (IS_LINUX && source && place) {
+    if (renameat2) {
       const prototype = "long syscall(long, long, void *, long, void *, long)";
-      call(prototype, SYS_RENAMEAT2, AT_FDCWD, source, AT_FDCWD, place, RENAME_NOREPLACE);
+      call(prototype, renameat2, AT_FDCWD, ended(from), AT_FDCWD, ended(to), RENAME_NOREPLACE);
       return;
     }
   } catch (error) {

@@ -15,7 +15,7 @@ import { type FileHandle, open } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { onDisk } from "../../confine/entries.ts";
-import { errnoOf, UserError } from "../../core/errors.ts";
+import { errnoOf, isDiskFull, UserError } from "../../core/errors.ts";
 import { CHANGE_LIMITS } from "../../core/limits/changes.ts";
 import { parseMounts } from "../../core/mountinfo.ts";
 import { oneLine } from "../../core/text.ts";
@@ -149,10 +149,8 @@ async function replaceFile(target: ExistingTarget, writing: Overwriting): Promis
   try {
     return await inFolderOf(path, swap);
   } catch (error) {
-    const code = errnoOf(error) ?? "";
-    if (["EACCES", "EPERM", "EROFS", "EBUSY", "EXDEV"].includes(code)) return false;
-    const isFull = code === "ENOSPC" || code === "EDQUOT";
-    if (isFull && OVERWRITING_FILESYSTEMS.includes(statfsSync(file.pinnedPath).type)) return false;
+    if (["EACCES", "EPERM", "EROFS", "EBUSY", "EXDEV"].includes(errnoOf(error) ?? "")) return false;
+    if (isDiskFull(error) && OVERWRITING_FILESYSTEMS.includes(statfsSync(file.pinnedPath).type)) return false;
     throw error;
   }
 }

@@ -1,4 +1,5 @@
 // The format of fstab(5), as libmount reads it.
+import { decodeOctal } from "../../core/mountinfo.ts";
 
 export interface FstabEntry {
   readonly line: number;
@@ -32,10 +33,6 @@ function whyMalformed([, mountPoint = "", type, , ...numbers]: readonly string[]
   return isPlaced ? undefined : `the mount point "${mountPoint}" is not an absolute path`;
 }
 
-function decode(field: string): string {
-  return field.replace(/\\([0-7]{3})/g, (_, octal: string) => String.fromCharCode(Number.parseInt(octal, 8)));
-}
-
 export function parseFstab(text: string): Fstab {
   const fstab: Fstab = { entries: [], problems: [] };
   for (const [index, row] of text.split("\n").entries()) {
@@ -49,7 +46,7 @@ export function parseFstab(text: string): Fstab {
       fstab.problems.push({ line: index + 1, problem });
       continue;
     }
-    const [source = "", mountPoint = "", type = "", options = "defaults"] = fields.map(decode);
+    const [source = "", mountPoint = "", type = "", options = "defaults"] = fields.map(decodeOctal);
     fstab.entries.push({
       line: index + 1,
       source,

@@ -29,7 +29,7 @@ export async function* plainChunks(file: Pinned, start: number, signal: AbortSig
   }
 }
 
-export async function* gunzippedChunks(file: Pinned, signal: AbortSignal): AsyncGenerator<Buffer> {
+async function* gunzippedChunks(file: Pinned, signal: AbortSignal): AsyncGenerator<Buffer> {
   const [{ pipeline }, { createGunzip }] = await Promise.all([import("node:stream"), import("node:zlib")]);
   const name = oneLine(file.realPath);
   const packed = plainChunks(file, 0, signal);

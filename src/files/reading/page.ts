@@ -3,6 +3,7 @@ import { MASK_MARGIN_BYTES, type Masking } from "../../confine/masking/masking.t
 import type { Pinned } from "../../confine/pin.ts";
 import { countLines, NEWLINE } from "../../core/bytes.ts";
 import { UserError } from "../../core/errors.ts";
+import { stampOf } from "../../core/file-stamp.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
 import { oneLine } from "../../core/text.ts";
 import type { Work } from "../../core/turns.ts";
@@ -101,12 +102,11 @@ export async function readPage(
   { bookmarks, masking }: { bookmarks: Bookmarks; masking: Masking },
   work: Work,
 ): Promise<Page> {
-  const { dev, ino, ctimeNs, size } = file.stats;
-  const sizeBytes = Number(size);
+  const sizeBytes = Number(file.stats.size);
   const source = sourceOf(file, work.signal);
   const isPlain = source.form === "plain";
   const chunks: Chunks = (start) => watched(source.chunks(start), file.realPath, work);
-  const version = `${dev}:${ino}:${ctimeNs}:${size}`;
+  const stamp = stampOf(file.stats);
   const maxLines = request.limit || Number.POSITIVE_INFINITY;
 
   let cut: Cut;
@@ -117,7 +117,7 @@ export async function readPage(
     cut = await cutHead(chunks, request.byte, maxLines);
   } else {
     firstLine = request.offset || 1;
-    const bookmark = bookmarks.get(version);
+    const bookmark = bookmarks.get(stamp);
     const reached = await seekLine(
       chunks,
       bookmark && bookmark.line <= firstLine ? bookmark : START,
@@ -156,7 +156,7 @@ export async function readPage(
   if (!firstLine || data.at(-1) !== NEWLINE) return { ...page, next: { byte: endByte } };
 
   // What the kernel makes up on each read has no size, and no lasting positions.
-  if (sizeBytes > WINDOW_BYTES) bookmarks.set(version, { line: firstLine + lines, byte: endByte });
+  if (sizeBytes > WINDOW_BYTES) bookmarks.set(stamp, { line: firstLine + lines, byte: endByte });
   for (const oldest of [...bookmarks.keys()].slice(0, -FILE_LIMITS.bookmarks)) bookmarks.delete(oldest);
   return { ...page, next: { offset: firstLine + lines } };
 }

@@ -125,13 +125,13 @@ export function scan(
 }
 
 /** The open folders from the measured one down to the one in hand. Each is opened from its parent, never through a link. */
-export interface FolderChain {
+interface FolderChain {
   /** A descriptor that stays open until the next call. */
   descend(path: string): number | "gone" | "unreadable";
   close(): void;
 }
 
-export function openChain(syscalls: Syscalls, root: Root): FolderChain {
+function openChain(syscalls: Syscalls, root: Root): FolderChain {
   const chain: { name: string; fd: number }[] = [];
   const closeFrom = (level: number): void => {
     for (const { fd } of chain.splice(level)) syscalls.close(fd);
