@@ -137,12 +137,10 @@ export function createFiles({ config, boundary, programs }: FilesOptions): Files
       const { listFolder } = await import("./listing.ts");
       return usingExplained(path, "folder", (folder) => listFolder(boundary, folder, offset, limit, work));
     },
-    async search(request, work) {
+    async search({ contains, ...request }, work) {
       const { search } = await import("./search/search.ts");
-      const isOneFile = request.contains && (await boundary.locate(request.directory)).stats?.isFile();
-      const sought = request.contains
-        ? { text: request.contains, learned: once(masking.forCall) }
-        : undefined;
+      const isOneFile = contains && (await boundary.locate(request.directory)).stats?.isFile();
+      const sought = contains ? { text: contains, learned: once(masking.forCall) } : undefined;
       const start = await open(request.directory, isOneFile ? "file" : "folder");
       return using(start, () => search(boundary, programs, start, { ...request, sought }, work));
     },

@@ -4,7 +4,7 @@ import { join, relative } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it, vi } from "vitest";
 import { FILE_LIMITS } from "../../src/core/limits/files.ts";
-import { createRanking } from "../../src/files/search/walk.ts";
+import { createRanking } from "../../src/files/search/ranking.ts";
 import { testGateway } from "../support/gateway.ts";
 import type { Tree } from "../support/scratch.ts";
 

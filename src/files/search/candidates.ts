@@ -2,7 +2,7 @@ import { dirname, join } from "node:path";
 import type { Boundary } from "../../confine/boundary.ts";
 import { takeHandle } from "../../confine/handle.ts";
 import { type Pinned, pinIfOpen } from "../../confine/pin.ts";
-import { errnoOf, UserError } from "../../core/errors.ts";
+import { passOver } from "../../core/errors.ts";
 import { decodeRawName, rawPath } from "../../core/file-names.ts";
 
 /** Checks the raw names that ripgrep prints, which are relative to the folder. */
@@ -48,8 +48,7 @@ export function createCandidates(boundary: Boundary, folder: Pinned): Candidates
         file = pinIfOpen(boundary, { path, via: pinnedPath(name), kind: "file", isRemote });
         return await use(file);
       } catch (error) {
-        if (error instanceof UserError || errnoOf(error)) return undefined;
-        throw error;
+        return passOver(error);
       } finally {
         file?.close();
       }

@@ -9,7 +9,7 @@ import { oneLine } from "../../core/text.ts";
 import { createPace, type Work } from "../../core/turns.ts";
 import { createCandidates } from "./candidates.ts";
 import { type Match, matchingLines, type Sought } from "./matches.ts";
-import { type Coverage, type SearchRequest, walk } from "./walk.ts";
+import { type Coverage, type Query, walk } from "./walk.ts";
 
 export interface Hit {
   path: string;
@@ -58,25 +58,25 @@ async function searchFolder(
   boundary: Boundary,
   programs: Programs,
   folder: Pinned,
-  request: SearchRequest,
+  query: Query,
   work: Work,
 ): Promise<Found> {
-  const { ranking, ...walked } = await walk(boundary, programs, folder, request, work);
+  const { ranking, ...walked } = await walk(boundary, programs, folder, query, work);
   const { matchesPerFile, matchesPerReply, quotingMs, countedMatches } = FILE_LIMITS;
-  const total = request.contains ? Math.min(ranking.total(), countedMatches) : ranking.total();
+  const total = query.sought ? Math.min(ranking.total(), countedMatches) : ranking.total();
   const perFile = Math.max(matchesPerFile, Math.floor(matchesPerReply / total));
   const candidates = createCandidates(boundary, folder);
-  const quote = request.sought && createQuoter(request.sought, quotingMs, work);
+  const quote = query.sought && createQuoter(query.sought, quotingMs, work);
   const pace = createPace(work.signal);
   const hits: Hit[] = [];
-  let room = request.replyBytes;
-  for (const name of ranking.first().slice(request.offset)) {
+  let room = query.replyBytes;
+  for (const name of ranking.first().slice(query.offset)) {
     const quoted = quote
       ? await candidates.read(name, (file) => quote(file, perFile))
       : candidates.isInsideRoots(name) && {};
     if (!quoted) continue;
     const hit: Hit = {
-      path: oneLine(join(request.directory, decodeRawName(name))),
+      path: oneLine(join(query.directory, decodeRawName(name))),
       ...quoted,
     };
     hits.push(hit);
@@ -92,14 +92,14 @@ export async function search(
   boundary: Boundary,
   programs: Programs,
   start: Pinned,
-  request: SearchRequest,
+  query: Query,
   work: Work,
 ): Promise<Found> {
-  const { directory, pattern = "", contains = "" } = request;
-  if (/[\0\n]/.test(pattern + contains)) {
+  const { directory, pattern = "", sought } = query;
+  if (/[\0\n]/.test(pattern + (sought?.text ?? ""))) {
     throw new UserError("invalid_input", "pattern and contains must each be one line of text.");
   }
-  return request.sought && start.stats.isFile()
-    ? searchOneFile(start, directory, request.sought, work)
-    : searchFolder(boundary, programs, start, request, work);
+  return sought && start.stats.isFile()
+    ? searchOneFile(start, directory, sought, work)
+    : searchFolder(boundary, programs, start, query, work);
 }

@@ -13,6 +13,7 @@ import { count, SECOND_MS } from "../../core/units.ts";
 import { createCandidates } from "./candidates.ts";
 import { matchingLinks, nearestLinks } from "./links.ts";
 import { hasText, type Sought } from "./matches.ts";
+import { createRanking, type Ranking } from "./ranking.ts";
 
 export interface SearchRequest {
   readonly directory: string;
@@ -20,13 +21,14 @@ export interface SearchRequest {
   readonly pattern?: string;
   /** Exact text. */
   readonly contains?: string;
-  /** The same, with what hides credentials from the search. */
-  readonly sought?: Sought;
   readonly offset: number;
   readonly limit: number;
   /** No more files are quoted than it takes to fill this much of a reply. */
   readonly replyBytes: number;
 }
+
+/** A request whose text comes with what hides credentials from the search. */
+export type Query = Omit<SearchRequest, "contains"> & { readonly sought?: Sought };
 
 /** What a search left out. */
 export interface Coverage {
@@ -66,19 +68,19 @@ export async function walk(
   boundary: Boundary,
   programs: Programs,
   folder: Pinned,
-  request: SearchRequest,
+  query: Query,
   { signal, progress }: Work,
 ): Promise<Coverage & { ranking: Ranking }> {
   const { mounts } = boundary;
-  const { contains, sought: needle } = request;
+  const { sought } = query;
   const deadMounts = await deadMountsBelow(boundary, folder.realPath);
   const kernel = mounts.table().all.filter(({ type }) => KERNEL_FILESYSTEM.test(type));
   // Left unread, a closed file cannot tell through the time that a search takes either.
-  const closed = needle ? boundary.knownClosedPaths(folder.realPath) : [];
+  const closed = sought ? boundary.knownClosedPaths(folder.realPath) : [];
   const skipped = [...deadMounts, ...kernel.map(({ mountPoint }) => mountPoint), ...closed];
-  const globs = matchPattern(request);
+  const globs = matchPattern(query);
   // ripgrep stats each link that it meets, and may stall on one into a dead mount. What it found must not wait with it.
-  const buffering = needle || deadMounts.length > 0 ? ["--line-buffered"] : [];
+  const buffering = sought || deadMounts.length > 0 ? ["--line-buffered"] : [];
   const where = [...buffering, ...globs, ...skipPaths(folder.realPath, skipped), "."];
   const job = { cwd: folder.pinnedPath, deadline: AbortSignal.timeout(FILE_LIMITS.searchMs), signal };
   const stopped = AbortSignal.any([signal, job.deadline]);
@@ -87,7 +89,7 @@ export async function walk(
 
   async function holdsText(file: Pinned, isOnlyCounted = false): Promise<boolean> {
     try {
-      return !needle || (await hasText(file, isOnlyCounted ? { text: needle.text } : needle, stopped));
+      return !sought || (await hasText(file, isOnlyCounted ? { text: sought.text } : sought, stopped));
     } catch (error) {
       if (job.deadline.aborted) return false;
       throw error;
@@ -113,12 +115,12 @@ export async function walk(
 
   /** Once the alarm has rung, nothing that follows from ripgrep's names may show. */
   async function attempt(how: readonly string[], alarm?: Alarm): Promise<Attempt> {
-    const ranking = createRanking(request.offset + request.limit);
+    const ranking = createRanking(query.offset + query.limit);
     // By the clock: a report on each candidate would tell that a closed file had matched.
     const report = (): unknown => alarm?.hasRung() || progress(`${count(ranking.total(), "file")} found`);
     const reporter = setInterval(report, SECOND_MS);
     const end = await runRipgrep(programs, { ...job, args: [...how, ...where] }, async (names) => {
-      if (!alarm?.hasRung()) await (needle ? addByContent : addByName)(names, ranking);
+      if (!alarm?.hasRung()) await (sought ? addByContent : addByName)(names, ranking);
     }).finally(() => clearInterval(reporter));
     return { ...end, ranking };
   }
@@ -143,7 +145,7 @@ export async function walk(
     const { names, isComplete } = await nearestLinks(boundary, folder, skipped, signal);
     // Otherwise the same lines would be quoted under two names.
     const isFoundAnyway = (file: Pinned): boolean =>
-      needle !== undefined && globs.length === 0 && isWithin(file.realPath, folder.realPath);
+      sought !== undefined && globs.length === 0 && isWithin(file.realPath, folder.realPath);
     const hits: string[] = [];
     for (const name of await matchingLinks(programs, names, { ...job, args: globs })) {
       await pace();
@@ -153,7 +155,7 @@ export async function walk(
     return { hits, areLinksCovered: isComplete };
   }
 
-  const searches = [contains ? findText(contains) : attempt(["--files"]), findLinks()] as const;
+  const searches = [sought ? findText(sought.text) : attempt(["--files"]), findLinks()] as const;
   // Both use the folder's descriptor, which the caller closes next.
   await Promise.allSettled(searches);
   const [{ ranking, unreadable, outcome, complaint }, { hits, areLinksCovered }] =
@@ -166,41 +168,5 @@ export async function walk(
     deadMounts: deadMounts.map(oneLine),
     isComplete: outcome === "finished" && !job.deadline.aborted,
     areLinksCovered,
-  };
-}
-
-/** Counts any number of names and keeps the first few in order, in constant memory. */
-export interface Ranking {
-  add(name: string): void;
-  /** False for a name that can no longer be among the first. */
-  mayKeep(name: string): boolean;
-  total(): number;
-  first(): string[];
-}
-
-export function createRanking(kept: number): Ranking {
-  let names: string[] = [];
-  let cutOff: string | undefined;
-  let total = 0;
-
-  const mayKeep = (name: string): boolean => cutOff === undefined || name < cutOff;
-
-  function first(): string[] {
-    names = names.sort().slice(0, kept);
-    if (names.length === kept) cutOff = names.at(-1);
-    return names;
-  }
-
-  return {
-    add(name) {
-      total++;
-      if (!mayKeep(name)) return;
-      // A copy, since a slice of a string keeps the whole of it alive.
-      names.push(Buffer.from(name, "latin1").toString("latin1"));
-      if (names.length > 2 * kept) first();
-    },
-    mayKeep,
-    total: () => total,
-    first,
   };
 }
