@@ -27,6 +27,18 @@ export const FILE_LIMITS = {
   sizeInlineEntries: 2000,
   /** On a slow disk, it turns to them after this time instead. */
   sizeInlineMs: 8,
+  /** Worker processes that measure folders. */
+  sizeWorkers: 4,
+  /** How long those workers stay for the next call. */
+  sizeWorkerIdleMs: 30 * SECOND_MS,
+  /** Entries that a worker counts before it reports, and shares what is left. */
+  sizeSliceEntries: 6000,
+  /** On a slow disk, it reports after this time instead. */
+  sizeSliceMs: 200,
+  /** Folders nested deeper than this are reported as unread. */
+  sizeNesting: 4096,
+  /** Folders and hard-linked files that `disk_usage` keeps track of before it reports what it has. */
+  sizeHeldEntries: 3_000_000,
   /** A search is stopped after this long, and gives what it has found. */
   searchMs: 45 * SECOND_MS,
   /** How long a search then spends on quoting matching lines. The remaining files are only named. */

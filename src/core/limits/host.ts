@@ -31,18 +31,6 @@ export const HOST_LIMITS = {
   culprits: 3,
   /** The largest `depth` of `disk_usage`. */
   sizeDepth: 10,
-  /** Worker processes that measure folders. */
-  sizeWorkers: 4,
-  /** How long those workers stay for the next call. */
-  sizeWorkerIdleMs: 30 * SECOND_MS,
-  /** Entries that a worker counts before it reports, and shares what is left. */
-  sizeSliceEntries: 6000,
-  /** On a slow disk, it reports after this time instead. */
-  sizeSliceMs: 200,
-  /** Folders nested deeper than this are reported as unread. */
-  sizeNesting: 4096,
-  /** Folders and hard-linked files that `disk_usage` keeps track of before it reports what it has. */
-  sizeHeldEntries: 3_000_000,
   /** Folders in the ranking of `disk_usage`. */
   sizeFolderRows: 15,
   /** A crontab, certificate or other small file that a check reads whole. */

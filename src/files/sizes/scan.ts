@@ -1,6 +1,7 @@
 import { fstatSync } from "node:fs";
 import { isSameInode } from "../../confine/entries.ts";
 import { AT_FDCWD } from "../../confine/kernel/syscalls.ts";
+import { FILE_LIMITS } from "../../core/limits/files.ts";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { type Findings, type Job, type Report, type Root, rank, type Tally, type Task } from "./protocol.ts";
 import type { Syscalls } from "./syscalls.ts";
@@ -139,7 +140,7 @@ function openChain(syscalls: Syscalls, root: Root): FolderChain {
   return {
     descend(path) {
       const names = path.split("/");
-      if (names.length > HOST_LIMITS.sizeNesting) return "unreadable";
+      if (names.length > FILE_LIMITS.sizeNesting) return "unreadable";
       let shared = 0;
       while (shared < names.length && chain[shared]?.name === names[shared]) shared++;
       closeFrom(shared);

@@ -1,11 +1,11 @@
-import { HOST_LIMITS } from "../../core/limits/host.ts";
+import { FILE_LIMITS } from "../../core/limits/files.ts";
 import type { Job } from "./protocol.ts";
 import { type Slice, scan } from "./scan.ts";
 import { loadSyscalls } from "./syscalls.ts";
 
 const SLICE: Slice = {
-  entries: HOST_LIMITS.sizeSliceEntries,
-  ms: HOST_LIMITS.sizeSliceMs,
+  entries: FILE_LIMITS.sizeSliceEntries,
+  ms: FILE_LIMITS.sizeSliceMs,
   listsLargeFolders: true,
 };
 

@@ -85,7 +85,7 @@ export function walk(folder: Pinned, options: WalkOptions): Promise<Walk> {
         progress(`${bytes(tree.root.bytes)} in ${count(tree.root.files, "file")} so far`);
       }
       if (running === 0 && pending.length === 0) finish(true);
-      else if (tree.heldCount() + pending.length > HOST_LIMITS.sizeHeldEntries) finish(false);
+      else if (tree.heldCount() + pending.length > FILE_LIMITS.sizeHeldEntries) finish(false);
       else dispatch();
     }
 

@@ -1,6 +1,6 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { availableParallelism } from "node:os";
-import { HOST_LIMITS } from "../../core/limits/host.ts";
+import { FILE_LIMITS } from "../../core/limits/files.ts";
 import { entryPath } from "../../core/package.ts";
 import type { Job, Report } from "./protocol.ts";
 
@@ -30,7 +30,7 @@ function runOn(worker: ChildProcess, job: Job, onReport: (report: Report) => voi
  * stopped while koffi loads aborts the whole process.
  */
 export function createWorkers(): Workers {
-  const size = Math.min(HOST_LIMITS.sizeWorkers, availableParallelism());
+  const size = Math.min(FILE_LIMITS.sizeWorkers, availableParallelism());
   const all = new Set<ChildProcess>();
   const idle = new Set<ChildProcess>();
   const waiting: ((worker: ChildProcess) => void)[] = [];
@@ -78,7 +78,7 @@ export function createWorkers(): Workers {
     const worker = free ?? (await new Promise<ChildProcess>((take) => waiting.push(take)));
     await runOn(worker, job, onReport);
     if (all.has(worker)) release(worker);
-    if (idle.size === all.size) idleTimer = setTimeout(close, HOST_LIMITS.sizeWorkerIdleMs).unref();
+    if (idle.size === all.size) idleTimer = setTimeout(close, FILE_LIMITS.sizeWorkerIdleMs).unref();
   }
 
   return { size, run, close };
