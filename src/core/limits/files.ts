@@ -23,10 +23,12 @@ export const FILE_LIMITS = {
   binaryPreviewBytes: 256,
   /** A larger folder is listed in sorted runs of this many entries. */
   sortedEntries: 10_000,
-  /** Entries of a local folder that `disk_usage` measures before it turns to worker processes. */
+  /** Entries of a local folder that `disk_usage` measures at a time in its own process. */
   sizeInlineEntries: 2000,
-  /** On a slow disk, it turns to them after this time instead. */
+  /** On a slow disk, it pauses after this time instead. */
   sizeInlineMs: 8,
+  /** After this much of a walk, it leaves the rest to worker processes. */
+  sizeInlineWalkMs: 500,
   /** Worker processes that measure folders. */
   sizeWorkers: 4,
   /** How long those workers stay for the next call. */

@@ -13,6 +13,8 @@ export interface Task {
   readonly ownBytes: number;
   /** Part of a large folder's listing, read already. Without it, the task is the whole folder. */
   readonly entries?: Uint8Array;
+  /** Handed back by a scan that does not list large folders. */
+  readonly isLarge?: boolean;
 }
 
 /** The measured folder. Its identity shows whether the path still leads to the folder that was checked. */

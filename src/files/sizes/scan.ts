@@ -42,8 +42,9 @@ export function scan(
   const mayGoOn = (): boolean => entriesSeen < slice.entries && performance.now() < endMs;
 
   /** A task for a stretch of the listing in hand. */
-  const partOf = (task: Task, start: number, end: number): Task => ({
-    ...task,
+  const partOf = ({ path, device }: Task, start: number, end: number): Task => ({
+    path,
+    device,
     ownBytes: 0,
     entries: new Uint8Array(entries.subarray(start, end)),
   });
@@ -94,7 +95,7 @@ export function scan(
     const isFull = (length: number): boolean => length >= entries.length * 0.9;
     let length = syscalls.list(fd);
     if (isFull(length) && !slice.listsLargeFolders) {
-      tasks.push({ ...task, ownBytes: 0 });
+      tasks.push({ ...task, ownBytes: 0, isLarge: true });
       // The slice ends here, or it would take the same task again.
       entriesSeen = slice.entries;
       return;

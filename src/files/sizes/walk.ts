@@ -3,9 +3,10 @@ import { setImmediate } from "node:timers/promises";
 import { rawName } from "../../core/file-names.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
+import { once } from "../../core/once.ts";
 import { BLOCK_BYTES, bytes, count } from "../../core/units.ts";
 import type { Pinned } from "../files.ts";
-import type { Report, Task } from "./protocol.ts";
+import type { Job, Report, Task } from "./protocol.ts";
 import { type Slice, scan } from "./scan.ts";
 import { loadSyscalls } from "./syscalls.ts";
 import { createTree, type SizeTree } from "./tree.ts";
@@ -32,8 +33,8 @@ export interface Walk {
 const FOLDERS_PER_JOB = 256;
 const LISTING_PARTS_PER_JOB = 3;
 
-/** Done in this process: a small tree is measured in less time than a worker takes to start. */
-const FIRST_SLICE: Slice = {
+/** Done in this process, between its other work. A small tree takes one, and so no worker. */
+const INLINE_SLICE: Slice = {
   entries: FILE_LIMITS.sizeInlineEntries,
   ms: FILE_LIMITS.sizeInlineMs,
   listsLargeFolders: false,
@@ -60,10 +61,13 @@ export function walk(folder: Pinned, options: WalkOptions): Promise<Walk> {
   const pending: Task[] = [
     { path: "", device: deviceNumber(dev), ownBytes: Number(folder.stats.blocks) * BLOCK_BYTES },
   ];
+  const syscalls = once(loadSyscalls);
+  const inlineUntilMs = performance.now() + FILE_LIMITS.sizeInlineWalkMs;
 
   return new Promise((resolve, reject) => {
     let running = 0;
     let isOver = false;
+    let isFreeHere = !options.mayHang;
     const end = (settle: () => void): void => {
       isOver = true;
       clearTimeout(timer);
@@ -89,21 +93,26 @@ export function walk(folder: Pinned, options: WalkOptions): Promise<Walk> {
       else dispatch();
     }
 
+    async function runHere(job: Job): Promise<void> {
+      isFreeHere = false;
+      await setImmediate();
+      scan(syscalls(), job, INLINE_SLICE, (report) => {
+        if (report.findings) isFreeHere = performance.now() < inlineUntilMs;
+        onReport(report);
+      });
+    }
+
+    /** At first this process stands in for one worker, whose start would be much of a short walk's time. */
     function dispatch(): void {
       for (; !isOver && running < workers.size && pending.length > 0; running++) {
         const most = pending.at(-1)?.entries ? LISTING_PARTS_PER_JOB : FOLDERS_PER_JOB;
         const share = Math.min(most, Math.ceil(pending.length / workers.size));
-        workers.run({ root, mounts, tasks: pending.splice(-share) }, onReport).catch(fail);
+        const job = { root, mounts, tasks: pending.splice(-share) };
+        const isForHere = isFreeHere && !job.tasks.some(({ isLarge }) => isLarge);
+        (isForHere ? runHere(job) : workers.run(job, onReport)).catch(fail);
       }
     }
 
-    function scanHere(): void {
-      running++;
-      scan(loadSyscalls(), { root, mounts, tasks: pending.splice(0) }, FIRST_SLICE, onReport);
-    }
-
-    setImmediate()
-      .then(options.mayHang ? dispatch : scanHere)
-      .catch(fail);
+    dispatch();
   });
 }

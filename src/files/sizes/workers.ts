@@ -71,8 +71,7 @@ export function createWorkers(): Workers {
 
   async function run(job: Job, onReport: (report: Report) => void): Promise<void> {
     clearTimeout(idleTimer);
-    // All start together: the others would otherwise be late by the first job and their own start.
-    while (all.size < size) start();
+    if (idle.size === 0 && all.size < size) start();
     const [free] = idle;
     if (free) idle.delete(free);
     const worker = free ?? (await new Promise<ChildProcess>((take) => waiting.push(take)));
