@@ -10,23 +10,18 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { Client } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { CALL_LIMITS } from "../../src/core/limits/calls.ts";
 import { MIB } from "../../src/core/units.ts";
 import { type TestUser, testUser } from "../support/cli.ts";
+import { connectClient } from "../support/mcp-clients.ts";
 import { lacks, lacksProgram, lacksRoot } from "../support/needs.ts";
 import { scratch } from "../support/scratch.ts";
 
 async function connect(launch: ReturnType<TestUser["stdio"]>) {
-  const client = new Client({ name: "test", version: "1" });
-  const transport = new StdioClientTransport(launch);
-  onTestFinished(() => client.close());
-  await client.connect(transport);
+  const { transport, call: callTool } = await connectClient(launch, { sdk: "v2 on the older revision" });
   async function call(name: string, args: Record<string, unknown>) {
-    const { content } = await client.callTool({ name, arguments: args }, { timeout: 120_000 });
-    const text = content.map((part) => (part.type === "text" ? part.text : "")).join("");
+    const { text } = await callTool(name, args, { timeout: 120_000 });
     expect(Buffer.byteLength(text)).toBeLessThan(CALL_LIMITS.pageBytes + 200);
     return text;
   }
