@@ -22,3 +22,16 @@ export function tally(names: Iterable<string>): [string, number][] {
   for (const name of names) counts.set(name, (counts.get(name) ?? 0) + 1);
   return [...counts].sort(([, a], [, b]) => b - a);
 }
+
+/** The first few by a measure, largest first. Those that measure nothing are left out. */
+export function top<T>(items: Iterable<T>, measure: (item: T) => number, howMany = 3): T[] {
+  const measured: [item: T, amount: number][] = [];
+  for (const item of items) {
+    const amount = measure(item);
+    if (amount > 0) measured.push([item, amount]);
+  }
+  return measured
+    .sort((a, b) => b[1] - a[1])
+    .slice(0, howMany)
+    .map(([item]) => item);
+}

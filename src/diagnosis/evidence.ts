@@ -11,13 +11,6 @@ export function describeProcess(host: Host, { pid, name }: { pid: number; name: 
   return `${name} (${facts.filter(Boolean).join(", ")})`;
 }
 
-/** The first few by a measure, largest first. Those that measure nothing are left out. */
-export function top<T>(items: Iterable<T>, measure: (item: T) => number, howMany = 3): T[] {
-  return [...items]
-    .filter((item) => measure(item) > 0)
-    .sort((a, b) => measure(b) - measure(a))
-    .slice(0, howMany);
-}
 
 /** Text from the host as one short line. It is masked first, and cut between words so that a learned value stays whole. */
 export function tidy(text: string): string {

@@ -3,7 +3,8 @@ import { MIB } from "../core/units.ts";
 import { distinctStores, type Filesystem, readFilesystems } from "../host/filesystems.ts";
 import type { Host } from "../host/host.ts";
 import { isImage, isInMemory } from "../host/mounts.ts";
-import { type Disk, leaders } from "./point.ts";
+import { type Disk } from "./point.ts";
+import { top } from "../core/collections.ts";
 
 /** What the system, logins and container engines mount for their own ends. */
 const PLUMBING = /^\/(dev$|sys\/|run\/(?!media\/)|var\/lib\/(docker|containers|kubelet)\/.)/;
@@ -16,7 +17,7 @@ function canFill({ mountPoint, type, isSuperblockReadOnly, space }: Filesystem):
 /** The filesystems whose growth is followed. */
 export async function readDisks(host: Host): Promise<Disk[]> {
   const stores = distinctStores(host, (await readFilesystems(host)).filter(canFill));
-  return leaders(stores, ({ space }) => space?.totalBytes ?? 0, HISTORY_LIMITS.disks).map(
+  return top(stores, ({ space }) => space?.totalBytes ?? 0, HISTORY_LIMITS.disks).map(
     ({ mountPoint, space }) => [mountPoint, space?.usedBytes ?? 0, space?.availableBytes ?? 0],
   );
 }

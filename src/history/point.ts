@@ -2,6 +2,7 @@
 import { FIGURE_NAMES, type Figure } from "../core/chart.ts";
 import { sum } from "../core/collections.ts";
 import { bytes } from "../core/units.ts";
+import { top } from "../core/collections.ts";
 
 /** All processes of one name under one owner. An empty program stands for the rest of that owner's. */
 export type Use = [
@@ -71,20 +72,14 @@ export function describeAmount(figure: Figure, amount: number): string {
 export const rounded = (value: number): number =>
   value >= 100 ? Math.round(value) : Math.round(value * 10) / 10;
 
-export function leaders<T>(items: readonly T[], amountOf: (item: T) => number, howMany: number): T[] {
-  return items
-    .filter((item) => amountOf(item) > 0)
-    .sort((a, b) => amountOf(b) - amountOf(a))
-    .slice(0, howMany);
-}
 
 export function culpritsOf(uses: readonly Use[], figure: Figure, howMany: number): Culprit[] {
   const [first, second] = BLAMED_ON[figure] ?? [];
   if (!first) return [];
   const amountOf = (use: Use): number => use[first] + (second ? use[second] : 0);
-  const top = leaders(uses, amountOf, howMany);
-  return top
-    .filter((use) => amountOf(use) >= amountOf(top[0] as Use) * CULPRIT_SHARE)
+  const leaders = top(uses, amountOf, howMany);
+  return leaders
+    .filter((use) => amountOf(use) >= amountOf(leaders[0] as Use) * CULPRIT_SHARE)
     .map((use) => [use[0], use[1], amountOf(use)]);
 }
 

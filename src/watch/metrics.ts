@@ -6,10 +6,11 @@ import { VERSION } from "../core/package.ts";
 import { SECOND_MS } from "../core/units.ts";
 import type { Gateway } from "../gateway/gateway.ts";
 import { isRecording, recordingOf } from "../history/history.ts";
-import { CPU, Ledger, leaders, MEMORY, type Point, READ, type Use, WRITTEN } from "../history/point.ts";
+import { CPU, Ledger, MEMORY, type Point, READ, type Use, WRITTEN } from "../history/point.ts";
 import type { Host } from "../host/host.ts";
 import { maySeeFindings, readReport } from "./alerts/report.ts";
 import { sampleBriefly } from "./record/sampler.ts";
+import { top } from "../core/collections.ts";
 
 export const METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -69,7 +70,7 @@ function hostGauges({ mean, cpus, memoryBytes, disks, end }: Point): string[] {
 function ownerGauges({ uses }: Point): string[] {
   const sums = new Ledger();
   for (const use of uses) sums.add(use, 1, "");
-  const owners = leaders(sums.uses(), (use) => 1 + use[MEMORY], HISTORY_LIMITS.metricUsers);
+  const owners = top(sums.uses(), (use) => 1 + use[MEMORY], HISTORY_LIMITS.metricUsers);
   const samples = (amountOf: (use: Use) => number): Sample[] =>
     owners.map((use) => [{ owner: use[1] }, amountOf(use)]);
   const whose = "a service, a container or an account's other programs";

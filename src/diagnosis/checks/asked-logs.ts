@@ -3,7 +3,6 @@ import { isFailing } from "../../host/systemd/unit.ts";
 import { PRIORITY } from "../../logs/entry.ts";
 import { relevance } from "../about.ts";
 import { call, type Fault } from "../check.ts";
-import { top } from "../evidence.ts";
 import { followErrors, isFollowable } from "../follow/follow.ts";
 import { CLASH } from "../follow/settings.ts";
 import { unmetSettings } from "../follow/unmet.ts";
@@ -25,6 +24,7 @@ import { condense, quote, readServiceLog, runStartMs, type Said, tellingLines } 
 import type { MappedService } from "../services/map.ts";
 import { processNotes, settingNotes } from "./asked-notes.ts";
 import { silentFaults } from "./asked-silent.ts";
+import { top } from "../../core/collections.ts";
 
 const MOST_LEADS = 4;
 /** What a service warns of this soon after its start, it says at every start. */

@@ -3,7 +3,6 @@ import { someOf } from "../../core/text.ts";
 import { DAY_MS, localTime } from "../../core/units.ts";
 import { relevance } from "../about.ts";
 import { call, type Fault } from "../check.ts";
-import { top } from "../evidence.ts";
 import { describeFolder } from "../follow/contents.ts";
 import { describeOwnership, refusedTo } from "../follow/permissions.ts";
 import { namesInFolder, orElse, statOf } from "../host-files.ts";
@@ -14,6 +13,7 @@ import { readLogFile, type Said } from "../services/log.ts";
 import { credentialsOf, type MappedService } from "../services/map.ts";
 import { ABOUT_ABSENCE } from "./asked-silent.ts";
 import { ABOUT_OTHER_MACHINES } from "./reachability.ts";
+import { top } from "../../core/collections.ts";
 
 // Facts about what a question names. None is a fault by itself, but one of them is often the answer.
 

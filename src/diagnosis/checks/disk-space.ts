@@ -1,4 +1,4 @@
-import { sum } from "../../core/collections.ts";
+import { sum, top } from "../../core/collections.ts";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { isWithin } from "../../core/paths.ts";
 import { bytes, count, GIB, MIB } from "../../core/units.ts";
@@ -8,7 +8,7 @@ import { isImage } from "../../host/mounts.ts";
 import { type DeletedFile, readWrittenFiles } from "../../host/processes/descriptors.ts";
 import { type Pool, poolOf, readDatasets, readPools } from "../../host/zfs.ts";
 import { type Check, call, type Fault } from "../check.ts";
-import { describeProcess, top } from "../evidence.ts";
+import { describeProcess } from "../evidence.ts";
 import type { Look } from "../look.ts";
 
 const WARNING_PERCENT = 90;

@@ -1,4 +1,4 @@
-import { groupBy } from "../../core/collections.ts";
+import { groupBy, top } from "../../core/collections.ts";
 import { UserError } from "../../core/errors.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { count, HOUR_MS, localTime, MINUTE_MS } from "../../core/units.ts";
@@ -11,7 +11,6 @@ import { type Group, groupEntries } from "../../logs/grouping/grouper.ts";
 import { NO_JOURNAL } from "../../logs/journal.ts";
 import { queryLog } from "../../logs/sources.ts";
 import { type Check, call, type Observation } from "../check.ts";
-import { top } from "../evidence.ts";
 import type { Look } from "../look.ts";
 import { isExpected } from "../services/complaints.ts";
 import { mayComplain } from "../services/log.ts";

@@ -10,10 +10,11 @@ import { readStartMs } from "../../host/time.ts";
 import type { LogEntry } from "../../logs/entry.ts";
 import { readRingBuffer } from "../../logs/kernel.ts";
 import { type Check, call, type Observation } from "../check.ts";
-import { describeProcess, top } from "../evidence.ts";
+import { describeProcess } from "../evidence.ts";
 import type { Look } from "../look.ts";
 import { MESSAGE_IDS } from "../services/unit-events.ts";
 import { areLogsClosed, entriesOf } from "../sources.ts";
+import { top } from "../../core/collections.ts";
 
 const WARNING = { share: 0.1, atMostBytes: 8 * GIB };
 const CRITICAL = { share: 0.04, atMostBytes: 2 * GIB };

@@ -4,9 +4,10 @@ import { type Pressure, parsePressure, readLoad, readPressure } from "../../host
 import { readMounts } from "../../host/mounts.ts";
 import { type SampledProcess, sampleProcesses } from "../../host/processes/sampling.ts";
 import { type Check, call, type Observation } from "../check.ts";
-import { describeProcess, top } from "../evidence.ts";
+import { describeProcess } from "../evidence.ts";
 import type { Look } from "../look.ts";
 import { largestPrograms } from "./memory.ts";
+import { top } from "../../core/collections.ts";
 
 type Resource = "cpu" | "memory" | "io";
 

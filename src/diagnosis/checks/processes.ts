@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { groupBy, tally } from "../../core/collections.ts";
+import { groupBy, tally, top } from "../../core/collections.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { count, duration } from "../../core/units.ts";
 import { TICKS_PER_SECOND } from "../../host/cpu.ts";
@@ -14,7 +14,7 @@ import { type SampledProcess, type WatchedProcess, watchProcesses } from "../../
 import { ageSeconds, readCommands, readProcess } from "../../host/processes/table.ts";
 import { readUptime } from "../../host/time.ts";
 import { type Check, call, type Observation } from "../check.ts";
-import { describeProcess, top } from "../evidence.ts";
+import { describeProcess } from "../evidence.ts";
 import type { Look } from "../look.ts";
 
 /** Of one CPU. On a crowded host a process gets less, and counts if it never once rests. */

@@ -9,13 +9,14 @@ import { readResolvers } from "../../host/network/resolvers.ts";
 import { findOwners } from "../../host/network/socket-owners.ts";
 import { isListener, readSockets, type Socket } from "../../host/network/sockets.ts";
 import { type Endpoint, endpointsIn, namesIn } from "../about.ts";
-import { describeProcess, top } from "../evidence.ts";
+import { describeProcess } from "../evidence.ts";
 import { statOf } from "../host-files.ts";
 import { probe } from "../probe/probe.ts";
 import { listeningSettings } from "../services/asked.ts";
 import { describeListener, type MappedService, type MappedSources } from "../services/map.ts";
 import type { Lead, Trail } from "./lead.ts";
 import { followMissing } from "./paths.ts";
+import { top } from "../../core/collections.ts";
 
 /** The parts of a web server's line that describe the client's side. */
 const CLIENT_SIDE = /\b(client|server|request|host|referr?er): ("[^"]*"|\S*)|\[(client|remote) [^\]]*\]/g;

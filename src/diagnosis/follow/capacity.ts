@@ -1,10 +1,9 @@
 // The limits that a service's own settings put on it, against what the kernel shows it to use. Many refuse work in silence.
-import { groupBy } from "../../core/collections.ts";
+import { groupBy, top } from "../../core/collections.ts";
 import { bytes, count, KIB } from "../../core/units.ts";
 import { outputOf } from "../../host/host.ts";
 import { findOwners } from "../../host/network/socket-owners.ts";
 import { readProcess } from "../../host/processes/table.ts";
-import { top } from "../evidence.ts";
 import { orElse } from "../host-files.ts";
 import { type Configuration, quoteSetting, type Setting, settingsOf } from "../services/configuration.ts";
 import type { MappedService, MappedSources } from "../services/map.ts";

@@ -11,13 +11,13 @@ import { whyProcessesAreHidden } from "../../host/processes/table.ts";
 import { type Account, hasDirectoryService, readAccounts, readPasswordState } from "../../host/users.ts";
 import { relevance } from "../about.ts";
 import { type Check, call, type Fault, type Observation } from "../check.ts";
-import { top } from "../evidence.ts";
 import { describeOwnership } from "../follow/permissions.ts";
 import { namesInFolder, readText, statOf } from "../host-files.ts";
 import type { Look } from "../look.ts";
 import { whyCannotRun, whyClosed } from "../rights.ts";
 import { entriesOf } from "../sources.ts";
 import { absentPaths, commandsOf, whyJobFails } from "./command.ts";
+import { top } from "../../core/collections.ts";
 
 export const CRON_SPOOLS = ["/var/spool/cron/crontabs", "/var/spool/cron/tabs", "/var/spool/cron"];
 const SCRIPT_FOLDERS = ["hourly", "daily", "weekly", "monthly", "yearly"].map(

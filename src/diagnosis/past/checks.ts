@@ -6,12 +6,13 @@ import { howToRecord, isRecording, readHistory } from "../../history/history.ts"
 import { mayName } from "../../host/folder-contents.ts";
 import { readWrittenFiles } from "../../host/processes/descriptors.ts";
 import { type Check, call, type Fault, type Observation } from "../check.ts";
-import { describeProcess, top } from "../evidence.ts";
+import { describeProcess } from "../evidence.ts";
 import type { Look } from "../look.ts";
 import { readUnitLog } from "./events.ts";
 import { describeEpisode, describeJob, tellEpisodes } from "./story.ts";
 import { asksOfGrowth, asksOfPast, disksAsked, isAskedGrowth } from "./topics.ts";
 import { growthFacts, growthTitle, readTracks, stillHeld, watchGrowth } from "./trends.ts";
+import { top } from "../../core/collections.ts";
 
 const USUAL_INTERVAL_SECONDS = 10;
 /** A history that ends longer ago than this forecasts nothing. */

@@ -1,6 +1,6 @@
 // The answer of query_history.
 import { type ChartMark, FIGURES, type Figure } from "../../core/chart.ts";
-import { groupBy } from "../../core/collections.ts";
+import { groupBy, top } from "../../core/collections.ts";
 import { UserError } from "../../core/errors.ts";
 import { HISTORY_LIMITS } from "../../core/limits/history.ts";
 import { parseWindow } from "../../core/moment.ts";
@@ -25,7 +25,7 @@ import {
   WRITTEN,
 } from "../../history/point.ts";
 import { type About, parseAbout, relevance } from "../about.ts";
-import { tidy, top } from "../evidence.ts";
+import { tidy } from "../evidence.ts";
 import type { RecentSources } from "../recent.ts";
 import { type EndedJob, readChangeMarks, readUnitLog, type UnitLog } from "./events.ts";
 import {

@@ -1,6 +1,6 @@
 // The episodes of a span, each with who caused it and what the logs say of that time.
 import { type ChartMark, FIGURES, type Figure } from "../../core/chart.ts";
-import { groupBy } from "../../core/collections.ts";
+import { groupBy, top } from "../../core/collections.ts";
 import { HISTORY_LIMITS } from "../../core/limits/history.ts";
 import { bytes, count, duration, localTime, MINUTE_MS, SECOND_MS } from "../../core/units.ts";
 import { type Episode, findEpisodes, levelsOf } from "../../history/episodes.ts";
@@ -8,7 +8,6 @@ import { readHistory } from "../../history/history.ts";
 import { type Culprit, describeAmount, nameOf, type Point } from "../../history/point.ts";
 import type { Host } from "../../host/host.ts";
 import { type About, relevance } from "../about.ts";
-import { top } from "../evidence.ts";
 import type { EndedJob } from "./events.ts";
 import { figuresAsked } from "./topics.ts";
 

@@ -1,23 +1,10 @@
 import { appendFileSync, mkdirSync, rmSync, statfsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
-import { groupBy, sum } from "../../core/collections.ts";
+import { groupBy, sum, top } from "../../core/collections.ts";
 import { UserError } from "../../core/errors.ts";
 import { HISTORY_LIMITS } from "../../core/limits/history.ts";
 import { KIB, SECOND_MS } from "../../core/units.ts";
-import {
-  CPU,
-  keyOf,
-  Ledger,
-  leaders,
-  MEASURES,
-  MEMORY,
-  merge,
-  type Point,
-  READ,
-  rounded,
-  type Use,
-  WRITTEN,
-} from "../../history/point.ts";
+import { CPU, keyOf, Ledger, MEASURES, MEMORY, merge, type Point, READ, rounded, type Use, WRITTEN } from "../../history/point.ts";
 import {
   HISTORY_FORMAT,
   listSegments,
@@ -47,7 +34,7 @@ function tidied([program, owner, cpu, memory, read, written]: Use): Use {
 function leadersOf(uses: readonly Use[], howMany: number): Set<Use> {
   const least = { [CPU]: 0.5, [MEMORY]: 0, [READ]: LEAST_RATE, [WRITTEN]: LEAST_RATE };
   return new Set(
-    MEASURES.flatMap((measure) => leaders(uses, (use) => use[measure] - least[measure], howMany)),
+    MEASURES.flatMap((measure) => top(uses, (use) => use[measure] - least[measure], howMany)),
   );
 }
 
@@ -56,7 +43,7 @@ function thinSample(sample: Point, previous: Point | undefined): Point {
   const { leadersPerSample } = HISTORY_LIMITS;
   const before = new Map(previous?.uses.map((use) => [keyOf(use), use[MEMORY]]));
   const growth = new Map(sample.uses.map((use) => [use, use[MEMORY] - (before.get(keyOf(use)) ?? 0)]));
-  const growers = leaders(sample.uses, (use) => growth.get(use) ?? 0, leadersPerSample);
+  const growers = top(sample.uses, (use) => growth.get(use) ?? 0, leadersPerSample);
   const uses = new Set([...leadersOf(sample.uses, leadersPerSample), ...growers]);
   return { ...sample, uses: [...uses].map(tidied) };
 }
@@ -70,7 +57,7 @@ function thinPoint(point: Point): Point {
     if (!program) kept.delete(use);
     if (owner && !kept.has(use)) rests.add(use, 1, "");
   }
-  const owners = leaders(rests.uses(), (use) => use[MEMORY] + use[CPU], HISTORY_LIMITS.ownersPerPoint);
+  const owners = top(rests.uses(), (use) => use[MEMORY] + use[CPU], HISTORY_LIMITS.ownersPerPoint);
   return { ...point, uses: [...kept, ...owners].map(tidied) };
 }
 
