@@ -6,9 +6,10 @@ import { using } from "../confine/pin.ts";
 import { DIAGNOSIS_LIMITS } from "../core/limits/diagnosis.ts";
 import { patience } from "../core/patience.ts";
 import type { Sources } from "./sources.ts";
+import { type Place } from "../confine/boundary.ts";
 
 // These paths come from logs, configuration and processes, so each goes through the boundary as a caller's would.
-// What is closed, missing or on a dead mount is simply absent.
+// What is closed, missing or on a dead mount gives nothing.
 
 const readAt = promisify(read);
 
@@ -44,27 +45,50 @@ export async function readText(
   }
 }
 
-export async function namesInFolder({ files, host }: Sources, folder: string): Promise<string[]> {
+
+
+
+/** Sorted. Nothing if the folder cannot be listed. */
+export async function listFolder({ files, host }: Sources, folder: string): Promise<string[] | undefined> {
   const pinned = await files.boundary.open(host.locate(folder), "folder").catch(() => undefined);
-  if (!pinned) return [];
-  return using(
-    pinned,
-    ({ pinnedPath }) => someNames(pinnedPath, DIAGNOSIS_LIMITS.folderEntries)?.sort() ?? [],
-  );
+  return pinned && using(pinned, ({ pinnedPath }) => someNames(pinnedPath, DIAGNOSIS_LIMITS.folderEntries)?.sort());
 }
 
-/** Whether tools may know of a path: it is inside the roots, and not within a closed folder. */
-export async function isVisible({ files: { boundary }, host }: Sources, path: string): Promise<boolean> {
+export async function namesInFolder(sources: Sources, folder: string): Promise<string[]> {
+  return (await listFolder(sources, folder)) ?? [];
+}
+
+export async function pathsInFolders(sources: Sources, folders: readonly string[]): Promise<string[]> {
+  const lists = folders.map(async (folder) =>
+    (await namesInFolder(sources, folder)).map((name) => `${folder}/${name}`),
+  );
+  return (await Promise.all(lists)).flat();
+}
+
+/** Where a path leads, if tools may know of it: it is inside the roots, and not within a closed folder. */
+export async function visiblePlace({ files: { boundary }, host }: Sources, path: string): Promise<Place | undefined> {
   const place = await boundary.locate(host.locate(path)).catch(() => undefined);
-  if (!place) return false;
+  if (!place) return undefined;
   const verdict = boundary.judge(place.realPath);
-  return verdict === "open" || (verdict !== "outside" && boundary.judge(dirname(place.realPath)) === "open");
+  const isVisible = verdict === "open" || (verdict !== "outside" && boundary.judge(dirname(place.realPath)) === "open");
+  return isVisible ? place : undefined;
 }
 
 /** Of what the path leads to. */
 export async function statOf(sources: Sources, path: string): Promise<BigIntStats | undefined> {
-  const place = await sources.files.boundary.locate(sources.host.locate(path)).catch(() => undefined);
-  return place?.stats && (await isVisible(sources, path)) ? place.stats : undefined;
+  return (await visiblePlace(sources, path))?.stats;
+}
+
+/** Whether nothing is there, as opposed to something that cannot be seen. */
+export async function isAbsent(sources: Sources, path: string): Promise<boolean> {
+  const place = await visiblePlace(sources, path);
+  return place !== undefined && place.stats === undefined;
+}
+
+/** For a check to say that it saw nothing because it may not look, and not because all is well. */
+export function whyClosed({ files, host }: Sources, path: string): string | undefined {
+  const isOpen = files.boundary.judge(host.locate(path)) === "open";
+  return isOpen ? undefined : "its files are protected, or outside the allowed folders";
 }
 
 /** What a source gives, or `fallback` if it fails or is slow. One hung source must not cost a check all its others. */

@@ -5,7 +5,7 @@ import type { Account } from "../host/users.ts";
 import { allows, ENTER, READ, readAccessList, WRITE } from "./access-list.ts";
 import { stepsTo } from "./follow/paths.ts";
 import { describeRefusal } from "./follow/permissions.ts";
-import { isVisible, readText, statOf } from "./host-files.ts";
+import { readText, statOf, isAbsent } from "./host-files.ts";
 import type { Sources } from "./sources.ts";
 
 const RIGHTS = { read: READ, "write to": WRITE, execute: ENTER, enter: ENTER } as const;
@@ -20,7 +20,7 @@ export async function whyRefused(
   let mayList = true;
   for (const step of stepsTo(path)) {
     const stats = await statOf(sources, step);
-    if (!stats) return mayList && (await isVisible(sources, step)) ? `${step} does not exist` : undefined;
+    if (!stats) return mayList && (await isAbsent(sources, step)) ? `${step} does not exist` : undefined;
     const need = step === path ? verb : "enter";
     const list = account.uid === 0 ? [] : await readAccessList(sources, step, stats);
     if (!allows(stats, account, RIGHTS[need], list))
@@ -54,8 +54,3 @@ export async function whyCannotRun(
   return problem ? `${path} starts with #!${interpreter}, but ${problem}` : undefined;
 }
 
-/** For a check to say that it saw nothing because it may not look, and not because all is well. */
-export function whyClosed({ files, host }: Sources, path: string): string | undefined {
-  const isOpen = files.boundary.judge(host.locate(path)) === "open";
-  return isOpen ? undefined : "its files are protected, or outside the allowed folders";
-}

@@ -5,7 +5,7 @@ import { relevance } from "../about.ts";
 import { call, type Fault } from "../check.ts";
 import { describeFolder } from "../follow/contents.ts";
 import { describeOwnership, refusedTo } from "../follow/permissions.ts";
-import { namesInFolder, orElse, statOf } from "../host-files.ts";
+import { orElse, statOf, pathsInFolders } from "../host-files.ts";
 import type { Look } from "../look.ts";
 import { listeningSettings, NO_CONFIGURATION } from "../services/asked.ts";
 import { type Configuration, quoteSetting, type Setting, settingsOf } from "../services/configuration.ts";
@@ -161,11 +161,9 @@ export async function strayLogs(
     /\.(log|err)$/.test(path) &&
     !claimed.has(path) &&
     !/\/(dpkg|alternatives|bootstrap|apt\/\w+)\.log$/.test(path);
-  const entries = (await namesInFolder(look, "/var/log")).map((name) => `/var/log/${name}`);
-  const inFolders = [...entries.filter((path) => !path.includes(".")), ...look.about.paths].map(
-    async (folder) => (await namesInFolder(look, folder)).map((name) => `${folder}/${name}`),
-  );
-  const paths = [...look.about.paths, ...entries, ...(await Promise.all(inFolders)).flat()]
+  const entries = await pathsInFolders(look, ["/var/log"]);
+  const folders = [...entries.filter((path) => !path.includes(".")), ...look.about.paths];
+  const paths = [...look.about.paths, ...entries, ...(await pathsInFolders(look, folders))]
     .filter(isLog)
     .slice(0, DIAGNOSIS_LIMITS.folderEntries);
   const dated = await Promise.all(paths.map(async (path) => ({ path, stats: await statOf(look, path) })));

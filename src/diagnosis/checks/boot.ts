@@ -8,9 +8,8 @@ import { isWithin } from "../../core/paths.ts";
 import { devicePathOf, type FstabEntry, isOptional, parseFstab } from "../../files/formats/fstab.ts";
 import { readMounts } from "../../host/mounts.ts";
 import { type Check, call, type Fault } from "../check.ts";
-import { isVisible, readText, statOf } from "../host-files.ts";
+import { readText, whyClosed, isAbsent } from "../host-files.ts";
 import type { Look } from "../look.ts";
-import { whyClosed } from "../rights.ts";
 
 const FSTAB = "/etc/fstab";
 const ASKED = /\b((re)?boot\w*|fstab|mount\w*|emergency)\b/i;
@@ -21,9 +20,6 @@ const VALID_LOOKALIKES = ["nomtime", "notail", "atime", "noatime"];
 const USUAL_TYPES =
   /^(auto|none|bind|swap|ext[234]|xfs|btrfs|bcachefs|f2fs|vfat|exfat|ntfs3?|iso9660|udf|squashfs|overlay|hfsplus|jfs|virtiofs|9p|vboxsf|ceph|zfs|efivarfs|binfmt_misc|fuse\b.*)$/;
 
-async function isAbsent(look: Look, path: string): Promise<boolean> {
-  return !(await statOf(look, path)) && (await isVisible(look, path));
-}
 
 async function whySourceIsMissing(
   look: Look,

@@ -8,7 +8,7 @@ import { readUptime } from "../../host/time.ts";
 import { type Check, call, type Fault, type Observation } from "../check.ts";
 import { describeProcess } from "../evidence.ts";
 import { activitiesOf } from "../follow/waits.ts";
-import { namesInFolder, readText, statOf } from "../host-files.ts";
+import { readText, statOf, pathsInFolders, whyClosed } from "../host-files.ts";
 import type { Look } from "../look.ts";
 
 const ASKED = /\b(apt\S*|dpkg|dnf|yum|rpm|pacman|apk|packages?|install\w*|upgrad\w*|updates?)\b/i;
@@ -110,8 +110,9 @@ const ONLY_LOOKING = [
   "Dir::Cache::srcpkgcache=",
 ];
 
-async function judgeApt({ host, files, signal }: Look, isLocked: boolean): Promise<Trouble[]> {
-  if (!host.programs.which("apt-get") || files.boundary.judge(host.locate("/etc/apt")) !== "open") return [];
+async function judgeApt(look: Look, isLocked: boolean): Promise<Trouble[]> {
+  const { host, files, signal } = look;
+  if (!host.programs.which("apt-get") || whyClosed(look, "/etc/apt")) return [];
   const options = [`Dir=${host.locate("/")}`, ...ONLY_LOOKING].map((option) => `-o${option}`);
   const { stdout, stderr } = await host.programs.run("apt-get", ["check", ...options], { signal });
   const unmet = stdout.match(/\S+ : (Pre)?(Depends|Breaks|Conflicts): .*/g)?.slice(0, HOST_LIMITS.culprits);
@@ -140,7 +141,7 @@ async function judgeApt({ host, files, signal }: Look, isLocked: boolean): Promi
 async function judgePins(look: Look): Promise<Trouble[]> {
   const paths = [
     PREFERENCES,
-    ...(await namesInFolder(look, `${PREFERENCES}.d`)).map((name) => `${PREFERENCES}.d/${name}`),
+    ...(await pathsInFolders(look, [`${PREFERENCES}.d`])),
   ];
   const pins = paths.map(async (path) => {
     const stanzas = (await readText(look, path, HOST_LIMITS.smallFileBytes))?.text.split(/\n\s*\n/) ?? [];

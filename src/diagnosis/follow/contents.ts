@@ -1,11 +1,8 @@
 // What a folder holds, where something is expected in it.
 import { basename, dirname, join } from "node:path";
-import { someNames } from "../../confine/entries.ts";
-import { using } from "../../confine/pin.ts";
-import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { likelyTypo } from "../../core/nearest.ts";
 import { someOf } from "../../core/text.ts";
-import { namesInFolder, statOf } from "../host-files.ts";
+import { namesInFolder, statOf, listFolder, whyClosed } from "../host-files.ts";
 import type { Sources } from "../sources.ts";
 import type { Lead, Trail } from "./lead.ts";
 import { stepsTo } from "./paths.ts";
@@ -30,14 +27,11 @@ async function fullerTwin(sources: Sources, path: string): Promise<string | unde
 /** It holds if the folder is empty for a reason: something is mounted over it, or another was meant. */
 export async function describeFolder(sources: Sources, path: string): Promise<Lead | undefined> {
   const { files, host } = sources;
-  if (!(await statOf(sources, path))?.isDirectory() || files.boundary.judge(host.locate(path)) !== "open")
+  if (!(await statOf(sources, path))?.isDirectory() || whyClosed(sources, path))
     return undefined;
-  const listed = await files.boundary.open(host.locate(path), "folder").then(
-    (pinned) => using(pinned, ({ pinnedPath }) => someNames(pinnedPath, DIAGNOSIS_LIMITS.folderEntries)),
-    () => undefined,
-  );
+  const listed = await listFolder(sources, path);
   if (!listed) return undefined;
-  const names = listed.filter((name) => name !== "lost+found").sort();
+  const names = listed.filter((name) => name !== "lost+found");
   if (names.length > 0) return { fact: `${path} holds ${someOf(names.slice(0, MOST_NAMES), names.length)}` };
   const mount = files.boundary.mounts.table().mountOf(path);
   const entry = host

@@ -5,7 +5,7 @@ import { likelyTypo } from "../../core/nearest.ts";
 import { isWithin } from "../../core/paths.ts";
 import { bytes, count, MIB } from "../../core/units.ts";
 import { pathsIn } from "../about.ts";
-import { isVisible, namesInFolder, readText, statOf } from "../host-files.ts";
+import { namesInFolder, readText, isAbsent, visiblePlace } from "../host-files.ts";
 import { pathOnHost } from "../services/log-files.ts";
 import type { Lead, Trail } from "./lead.ts";
 
@@ -90,17 +90,16 @@ async function interpreterLead({ sources }: Trail, path: string): Promise<Lead |
       fact: `${path} has Windows line ends (CRLF), so its first line names no interpreter that exists`,
       holds: true,
     };
-  const isMissing =
-    interpreter && (await isVisible(sources, interpreter)) && !(await statOf(sources, interpreter));
-  return isMissing
+  return interpreter && (await isAbsent(sources, interpreter))
     ? { fact: `${path} exists, but its interpreter ${interpreter} does not`, holds: true }
     : undefined;
 }
 
 export async function followMissing(trail: Trail, path: string): Promise<Lead | undefined> {
   const { sources } = trail;
-  if (!(await isVisible(sources, path))) return undefined;
-  if (await statOf(sources, path)) {
+  const place = await visiblePlace(sources, path);
+  if (!place) return undefined;
+  if (place.stats) {
     const hidden = sandboxLead(trail, path);
     const isHidden = hidden && /PrivateTmp|ProtectHome|Inaccessible/.test(hidden.fact);
     return (
@@ -109,7 +108,7 @@ export async function followMissing(trail: Trail, path: string): Promise<Lead | 
     );
   }
   for (const step of stepsTo(path)) {
-    if ((await statOf(sources, step)) || !(await isVisible(sources, step))) continue;
+    if (!(await isAbsent(sources, step))) continue;
     const target = linkBytes(step)?.toString();
     if (target)
       return { fact: `${step} is a link to ${target}, which does not exist`, holds: true, subject: step };
@@ -142,15 +141,9 @@ async function mountOf(
   { sources }: Trail,
   path: string,
 ): Promise<{ mountPoint: string; options: string[] } | undefined> {
-  const { boundary } = sources.files;
-  if (!(await isVisible(sources, path))) return undefined;
-  const mount = boundary.mounts.table().mountOf((await boundary.locate(path)).realPath);
-  return (
-    mount && {
-      mountPoint: mount.mountPoint,
-      options: [...mount.options, ...mount.superOptions],
-    }
-  );
+  const place = await visiblePlace(sources, path);
+  const mount = place && sources.files.boundary.mounts.table().mountOf(place.realPath);
+  return mount && { mountPoint: mount.mountPoint, options: [...mount.options, ...mount.superOptions] };
 }
 
 export async function followReadOnly(trail: Trail, path: string): Promise<Lead | undefined> {

@@ -6,7 +6,7 @@ import { DAY_MS, localTime } from "../../core/units.ts";
 import type { Credentials } from "../../host/processes/footprint.ts";
 import { userName } from "../../host/users.ts";
 import { type AccessList, allows, ENTER, READ, readAccessList, WRITE } from "../access-list.ts";
-import { isVisible, statOf } from "../host-files.ts";
+import { statOf, isAbsent, visiblePlace } from "../host-files.ts";
 import { credentialsOf } from "../services/map.ts";
 import type { Sources } from "../sources.ts";
 import type { Lead, Trail } from "./lead.ts";
@@ -58,7 +58,7 @@ async function refusalOf(
   let parent: Pick<Refusal, "path" | "stats" | "list"> | undefined;
   for (const step of new Set([...stepsTo(dirname(path)), ...stepsTo(realPath)].filter(isOnWay))) {
     const stats = await statOf(sources, step);
-    if (!stats && (await isVisible(sources, step))) break;
+    if (!stats && (await isAbsent(sources, step))) break;
     if (!stats) continue;
     const isLast = step === realPath;
     const list = await readAccessList(sources, step, stats);
@@ -70,7 +70,7 @@ async function refusalOf(
     if (!isLast) parent = { path: step, stats, list };
   }
   const isCreating =
-    parent && (await isVisible(sources, path)) && !allows(parent.stats, who, WRITE, parent.list);
+    parent && (await visiblePlace(sources, path)) && !allows(parent.stats, who, WRITE, parent.list);
   return parent && isCreating ? { ...parent, right: WRITE, verb: "create files in" } : undefined;
 }
 

@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import { endpointsIn } from "../about.ts";
-import { isVisible, statOf } from "../host-files.ts";
+import { statOf, isAbsent } from "../host-files.ts";
 import { quoteSetting, settingsOf } from "../services/configuration.ts";
 import type { MappedService, MappedSources } from "../services/map.ts";
 import { followRefused, isOwnAddress } from "./addresses.ts";
@@ -72,7 +72,7 @@ export async function movedSockets(sources: MappedSources, service: MappedServic
     configuration.mentioned.filter((path) => SOCKET.test(path)),
     async (path) => {
       const own = service.unixSockets.find((other) => dirname(other) === dirname(path));
-      if (!own || (await statOf(sources, path)) || !(await isVisible(sources, path))) return undefined;
+      if (!own || !(await isAbsent(sources, path))) return undefined;
       const settings = [own, path].flatMap((one) => settingsNaming(configuration, one)).map(quoteSetting);
       return {
         fact: `${service.name} listens on ${own}, so a client that still uses ${path} finds nothing. See ${settings.join(" and ")}`,

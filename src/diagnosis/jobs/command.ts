@@ -6,7 +6,7 @@ import { KIB } from "../../core/units.ts";
 import type { CronJob } from "../../files/formats/crontab.ts";
 import type { Account } from "../../host/users.ts";
 import { pathsIn } from "../about.ts";
-import { isVisible, readText, statOf } from "../host-files.ts";
+import { readText, statOf, isAbsent } from "../host-files.ts";
 import { whyCannotRun, whyCannotWrite, whyRefused } from "../rights.ts";
 import type { Sources } from "../sources.ts";
 
@@ -183,7 +183,7 @@ export async function absentPaths(sources: Sources, { command }: CronJob): Promi
       const place = isLiteral(path)
         ? path.replace(/(?<=.)\/$/, "")
         : dirname(path.replace(/[$`*?[{].*/, "x"));
-      return !(await statOf(sources, place)) && (await isVisible(sources, place)) ? place : [];
+      return (await isAbsent(sources, place)) ? place : [];
     });
   const absent = [...new Set((await Promise.all(judged)).flat())];
   const shown = someOf(absent.slice(0, HOST_LIMITS.culprits), absent.length);

@@ -12,9 +12,9 @@ import { type Account, hasDirectoryService, readAccounts, readPasswordState } fr
 import { relevance } from "../about.ts";
 import { type Check, call, type Fault, type Observation } from "../check.ts";
 import { describeOwnership } from "../follow/permissions.ts";
-import { namesInFolder, readText, statOf } from "../host-files.ts";
+import { readText, statOf, whyClosed, pathsInFolders } from "../host-files.ts";
 import type { Look } from "../look.ts";
-import { whyCannotRun, whyClosed } from "../rights.ts";
+import { whyCannotRun } from "../rights.ts";
 import { entriesOf } from "../sources.ts";
 import { absentPaths, commandsOf, whyJobFails } from "./command.ts";
 import { top } from "../../core/collections.ts";
@@ -49,12 +49,8 @@ interface Scene {
 }
 
 async function filesIn(look: Look, folders: readonly string[]): Promise<string[]> {
-  const lists = folders.map(async (folder) =>
-    (await namesInFolder(look, folder))
-      .filter((name) => !SET_ASIDE.test(name))
-      .map((name) => `${folder}/${name}`),
-  );
-  return (await Promise.all(lists)).flat().slice(0, HOST_LIMITS.cronFiles);
+  const paths = await pathsInFolders(look, folders);
+  return paths.filter((path) => !SET_ASIDE.test(basename(path))).slice(0, HOST_LIMITS.cronFiles);
 }
 
 async function readCronFiles(look: Look): Promise<CronFile[]> {

@@ -2,9 +2,8 @@ import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { bytes, DAY_MS, localTime, MIB } from "../../core/units.ts";
 import { readStartMs } from "../../host/time.ts";
 import { type Check, call, type Fault } from "../check.ts";
-import { namesInFolder, readText, statOf } from "../host-files.ts";
+import { readText, statOf, whyClosed, pathsInFolders } from "../host-files.ts";
 import type { Look } from "../look.ts";
-import { whyClosed } from "../rights.ts";
 
 const ROTATION_CONFIG = "/etc/logrotate.conf";
 const ROTATION_FOLDER = "/etc/logrotate.d";
@@ -25,13 +24,12 @@ const HARMLESS = /state file.*No such file/;
 async function mayAskLogrotate(look: Look): Promise<boolean> {
   const paths = [
     ROTATION_CONFIG,
-    ...(await namesInFolder(look, ROTATION_FOLDER)).map((name) => `${ROTATION_FOLDER}/${name}`),
+    ...(await pathsInFolders(look, [ROTATION_FOLDER])),
   ];
   const files = await Promise.all(paths.map((path) => readText(look, path, HOST_LIMITS.smallFileBytes)));
   const includes = files.flatMap((file) => file?.text.match(/(?<=^[ \t]*include[ \t]+)\S+/gm) ?? []);
-  const isFolderOpen = look.files.boundary.judge(look.host.locate(ROTATION_FOLDER)) === "open";
   return (
-    isFolderOpen &&
+    !whyClosed(look, ROTATION_FOLDER) &&
     files.every(Boolean) &&
     includes.every((path) => path.replace(/\/$/, "") === ROTATION_FOLDER)
   );

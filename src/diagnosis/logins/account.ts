@@ -5,7 +5,7 @@ import { isWithin } from "../../core/paths.ts";
 import { type Account, readPasswordState } from "../../host/users.ts";
 import { stepsTo } from "../follow/paths.ts";
 import { describeOwnership } from "../follow/permissions.ts";
-import { isVisible, readText, statOf } from "../host-files.ts";
+import { readText, statOf, visiblePlace } from "../host-files.ts";
 import { whyRefused } from "../rights.ts";
 import type { Sources } from "../sources.ts";
 import { type Directive, directivesFor, fitsAny } from "./sshd-config.ts";
@@ -144,7 +144,7 @@ export async function judgeAccount(
     !keyFile &&
     !first("authorizedkeyscommand") &&
     process.geteuid?.() === 0 &&
-    (await isVisible(sources, dirname(candidates[0] ?? home)));
+    (await visiblePlace(sources, dirname(candidates[0] ?? home))) !== undefined;
   const nologin =
     uid === 0
       ? undefined

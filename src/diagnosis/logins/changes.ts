@@ -4,7 +4,7 @@ import { parseAccounts } from "../../core/accounts.ts";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { count, localTime } from "../../core/units.ts";
 import { readAccounts } from "../../host/users.ts";
-import { namesInFolder, readText, statOf } from "../host-files.ts";
+import { readText, statOf, pathsInFolders } from "../host-files.ts";
 import { CRON_SPOOLS } from "../jobs/cron.ts";
 import { entriesOf, type Sources } from "../sources.ts";
 import { keyFilesOf, parseAuthorizedKeys } from "./account.ts";
@@ -120,12 +120,6 @@ function lastKey(text: string): string {
 
 /** May include some from before `sinceMs`. */
 export async function readAccessChanges(sources: Sources, sinceMs: number): Promise<AccessChange[]> {
-  const inFolders = async (folders: readonly string[]): Promise<string[]> => {
-    const lists = folders.map(async (folder) =>
-      (await namesInFolder(sources, folder)).map((name) => `${folder}/${name}`),
-    );
-    return (await Promise.all(lists)).flat();
-  };
   const config = await readSshdConfig(sources);
   const keyFiles = readAccounts(sources.host)
     .slice(0, HOST_LIMITS.accounts)
@@ -141,12 +135,12 @@ export async function readAccessChanges(sources: Sources, sinceMs: number): Prom
     ),
     changedFiles(
       sources,
-      ["/etc/sudoers", ...(await inFolders(["/etc/sudoers.d"]))],
+      ["/etc/sudoers", ...(await pathsInFolders(sources, ["/etc/sudoers.d"]))],
       sinceMs,
       lastLines("sudo rules"),
     ),
     changedFiles(sources, [...new Set(keyFiles)], sinceMs, lastKey),
-    changedFiles(sources, await inFolders(CRON_SPOOLS), sinceMs, lastLines("jobs")),
+    changedFiles(sources, await pathsInFolders(sources, CRON_SPOOLS), sinceMs, lastLines("jobs")),
   ]);
   const isLogged = ({ subject, what }: AccessChange): boolean =>
     logged.some((one) => one.subject === subject && what.startsWith(one.what));
