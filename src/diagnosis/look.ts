@@ -1,4 +1,3 @@
-import { parseAccounts } from "../core/accounts.ts";
 import { DIAGNOSIS_LIMITS } from "../core/limits/diagnosis.ts";
 import { once } from "../core/once.ts";
 import { type Filesystem, readFilesystems } from "../host/filesystems.ts";
@@ -10,6 +9,7 @@ import { type About, parseAbout } from "./about.ts";
 import { findAsked } from "./services/asked.ts";
 import { createServiceMap, type MappedService, type MappedSources } from "./services/map.ts";
 import { journalGap, type RecentJournal, readRecentJournal, type Sources } from "./sources.ts";
+import { readAccounts } from "../host/users.ts";
 
 const KTHREADD_PID = 2;
 
@@ -35,7 +35,7 @@ export function createLook(context: Sources, question = ""): Look {
   const map = createServiceMap(context);
   const about = parseAbout(
     question,
-    parseAccounts(host.read("/etc/passwd") ?? "").map(([name = ""]) => name),
+    question ? readAccounts(host).map(({ name }) => name) : [],
   );
   return {
     ...context,

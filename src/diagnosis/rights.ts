@@ -1,12 +1,17 @@
 // Whether an account can use a path, judged from owners, modes and access lists. Nothing is run.
 import { dirname } from "node:path";
-import { KIB } from "../core/units.ts";
-import type { Account } from "../host/users.ts";
-import { allows, ENTER, READ, readAccessList, WRITE } from "./access-list.ts";
-import { stepsTo } from "./follow/paths.ts";
-import { describeRefusal } from "./follow/permissions.ts";
+import { KIB, DAY_MS, localTime } from "../core/units.ts";
+import { type Account, readAccounts } from "../host/users.ts";
+import { allows, ENTER, READ, readAccessList, WRITE, type AccessList } from "./access-list.ts";
 import { readText, statOf, isAbsent } from "./host-files.ts";
 import type { Sources } from "./sources.ts";
+import { type BigIntStats } from "node:fs";
+import { accountNames } from "../core/accounts.ts";
+import { type Host } from "../host/host.ts";
+import { type Credentials } from "../host/processes/footprint.ts";
+
+export const FIRST_PERSON_UID = 1000;
+export const GROUP_OR_OTHERS_WRITE = 0o022n;
 
 const RIGHTS = { read: READ, "write to": WRITE, execute: ENTER, enter: ENTER } as const;
 
@@ -54,3 +59,37 @@ export async function whyCannotRun(
   return problem ? `${path} starts with #!${interpreter}, but ${problem}` : undefined;
 }
 
+
+/** `/a`, `/a/b`, `/a/b/c` */
+export const stepsTo = (path: string): string[] =>
+  path
+    .split("/")
+    .slice(1)
+    .map((_, index, parts) => `/${parts.slice(0, index + 1).join("/")}`);
+
+/** `/srv/sites is owned by root:root, with mode 750 (changed 2027-01-02 13:04:05)` */
+export function describeOwnership(path: string, { uid, gid, mode, ctimeMs }: BigIntStats): string {
+  const owner = `${accountNames("passwd")(uid)}:${accountNames("group")(gid)}`;
+  const changed = Date.now() - Number(ctimeMs) < DAY_MS ? ` (changed ${localTime(Number(ctimeMs))})` : "";
+  return `${path} is owned by ${owner}, with mode ${(mode & 0o7777n).toString(8)}${changed}`;
+}
+
+/** The part of a path that refuses an account. */
+export interface Refusal {
+  readonly path: string;
+  readonly stats: BigIntStats;
+  readonly list: AccessList;
+  readonly right: number;
+  readonly verb: string;
+}
+
+export function describeRefusal(account: string, { verb, path, stats, list }: Omit<Refusal, "right">): string {
+  const listed = list.length > 0 ? ", and its ACL does not grant that (see getfacl)" : "";
+  return `${account} has no permission to ${verb} ${describeOwnership(`${path}: it`, stats)}${listed}`;
+}
+
+/** By name or number. A number that no account has stands for itself. */
+export function credentialsOf(host: Host, account: string): Credentials | undefined {
+  const known = readAccounts(host).find(({ name, uid }) => account === name || account === String(uid));
+  return known ?? (/^\d+$/.test(account) ? { uid: Number(account), gids: [] } : undefined);
+}

@@ -4,16 +4,17 @@ import { DAY_MS, localTime } from "../../core/units.ts";
 import { relevance } from "../about.ts";
 import { call, type Fault } from "../check.ts";
 import { describeFolder } from "../follow/contents.ts";
-import { describeOwnership, refusedTo } from "../follow/permissions.ts";
+import { refusedTo } from "../follow/permissions.ts";
 import { orElse, statOf, pathsInFolders } from "../host-files.ts";
 import type { Look } from "../look.ts";
 import { listeningSettings, NO_CONFIGURATION } from "../services/asked.ts";
 import { type Configuration, quoteSetting, type Setting, settingsOf } from "../services/configuration.ts";
 import { readLogFile, type Said } from "../services/log.ts";
-import { credentialsOf, type MappedService } from "../services/map.ts";
+import { type MappedService } from "../services/map.ts";
 import { ABOUT_ABSENCE } from "./asked-silent.ts";
 import { ABOUT_OTHER_MACHINES } from "./reachability.ts";
 import { top } from "../../core/collections.ts";
+import { describeOwnership, credentialsOf } from "../rights.ts";
 
 // Facts about what a question names. None is a fault by itself, but one of them is often the answer.
 

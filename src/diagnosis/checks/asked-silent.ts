@@ -12,7 +12,8 @@ import { activitiesOf } from "../follow/waits.ts";
 import { orElse, statOf } from "../host-files.ts";
 import type { Look } from "../look.ts";
 import { quoteSetting } from "../services/configuration.ts";
-import { credentialsOf, FIRST_PERSON_UID, type MappedService } from "../services/map.ts";
+import { type MappedService } from "../services/map.ts";
+import { credentialsOf, FIRST_PERSON_UID } from "../rights.ts";
 
 export const ABOUT_ABSENCE =
   /\b(empty|missing|gone|lost|vanished|disappeared|404|not found|no (files|data))\b/i;

@@ -7,12 +7,12 @@ import { readFirewall } from "../../host/network/firewall/firewall.ts";
 import { fateOf } from "../../host/network/firewall/rules.ts";
 import { answersArp } from "../../host/network/routes.ts";
 import { type Check, call, type Observation } from "../check.ts";
-import { describeOwnership } from "../follow/permissions.ts";
 import { statOf } from "../host-files.ts";
 import type { Look } from "../look.ts";
 import { judgeResolvers } from "../probe/name.ts";
 import { DNS_PORT, isKnown, readSurroundings, type Surroundings } from "../probe/reach.ts";
 import { serversOf } from "./reachability.ts";
+import { describeOwnership } from "../rights.ts";
 
 const ABOUT_NAMES =
   /\b(dns|resolv\w*|look(s|ing)? ?ups?|internet|nameservers?|(unknown|name or) (host|service))\b/i;

@@ -1,4 +1,3 @@
-import { parseAccounts } from "../../core/accounts.ts";
 import { groupBy } from "../../core/collections.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { count, duration, localTime, MINUTE_MS, SECOND_MS } from "../../core/units.ts";
@@ -16,6 +15,7 @@ import type { MappedService } from "../services/map.ts";
 import { MESSAGE_IDS } from "../services/unit-events.ts";
 import { describeUnread, unreadFiles } from "../services/unread.ts";
 import { entriesOf } from "../sources.ts";
+import { readAccounts } from "../../host/users.ts";
 
 const FLAPS = 3;
 const FLAP_WINDOW_MS = 15 * MINUTE_MS;
@@ -140,11 +140,11 @@ async function unlingering(look: Look): Promise<Fault[]> {
   const { host, about } = look;
   if (about.text === "") return [];
   const lingering = host.list("/var/lib/systemd/linger") ?? [];
-  const people = parseAccounts(host.read("/etc/passwd") ?? "").filter(
-    ([name = "", , , , , home = ""]) =>
+  const people = readAccounts(host).filter(
+    ({ name, home }) =>
       !lingering.includes(name) && (home.startsWith("/home/") || about.accounts.includes(name)),
   );
-  const faults = people.slice(0, MOST_ACCOUNTS).map(async ([name = "", , , , , home]): Promise<Fault[]> => {
+  const faults = people.slice(0, MOST_ACCOUNTS).map(async ({ name, home }): Promise<Fault[]> => {
     const wanted = ["default", "timers"].map((target) =>
       namesInFolder(look, `${home}/.config/systemd/user/${target}.target.wants`),
     );

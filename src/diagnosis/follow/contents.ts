@@ -5,7 +5,7 @@ import { someOf } from "../../core/text.ts";
 import { namesInFolder, statOf, listFolder, whyClosed } from "../host-files.ts";
 import type { Sources } from "../sources.ts";
 import type { Lead, Trail } from "./lead.ts";
-import { stepsTo } from "./paths.ts";
+import { stepsTo } from "../rights.ts";
 
 /** An interpreter or the loader has not found a module or a library. */
 export const NO_MODULE =

@@ -3,7 +3,7 @@ import { readProcess } from "../../host/processes/table.ts";
 import { describeProcess } from "../evidence.ts";
 import { readText, statOf } from "../host-files.ts";
 import type { Lead, Trail } from "./lead.ts";
-import { describeOwnership } from "./permissions.ts";
+import { describeOwnership } from "../rights.ts";
 
 export const LOCK_FILE = /\.(pid|lock|lck)$|\/lock$/i;
 

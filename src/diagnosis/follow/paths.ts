@@ -8,17 +8,12 @@ import { pathsIn } from "../about.ts";
 import { namesInFolder, readText, isAbsent, visiblePlace } from "../host-files.ts";
 import { pathOnHost } from "../services/log-files.ts";
 import type { Lead, Trail } from "./lead.ts";
+import { stepsTo } from "../rights.ts";
 
 /** What a client asked for is no path of this host. */
 const REQUESTED = /\b(request|referr?er): .*|"(GET|POST|PUT|HEAD) [^"]*"|\bin \S+ on line \d+/g;
 export const MOST_PATHS = 3;
 
-/** `/a`, `/a/b`, `/a/b/c` */
-export const stepsTo = (path: string): string[] =>
-  path
-    .split("/")
-    .slice(1)
-    .map((_, index, parts) => `/${parts.slice(0, index + 1).join("/")}`);
 
 /** The paths that an error names, as the host has them. */
 export function pathsOf({ service: { found, footprint }, text }: Trail): string[] {

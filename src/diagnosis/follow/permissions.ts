@@ -1,35 +1,20 @@
 import type { BigIntStats } from "node:fs";
 import { dirname } from "node:path";
-import { accountNames } from "../../core/accounts.ts";
 import { isWithin } from "../../core/paths.ts";
-import { DAY_MS, localTime } from "../../core/units.ts";
 import type { Credentials } from "../../host/processes/footprint.ts";
 import { userName } from "../../host/users.ts";
-import { type AccessList, allows, ENTER, READ, readAccessList, WRITE } from "../access-list.ts";
+import { allows, ENTER, READ, readAccessList, WRITE } from "../access-list.ts";
 import { statOf, isAbsent, visiblePlace } from "../host-files.ts";
-import { credentialsOf } from "../services/map.ts";
 import type { Sources } from "../sources.ts";
 import type { Lead, Trail } from "./lead.ts";
-import { MOST_PATHS, noExecLead, sandboxLead, stepsTo } from "./paths.ts";
+import { MOST_PATHS, noExecLead, sandboxLead } from "./paths.ts";
+import { stepsTo, describeOwnership, describeRefusal, type Refusal, credentialsOf, GROUP_OR_OTHERS_WRITE } from "../rights.ts";
 
 const WRITING =
   /writ|creat|sav(e|ing)|mkdir|append|renam|unlink|remov|upload|\bcopy|read-?only|\block|\bpid|\.log\b|\btemp|\.tmp|touch|bind|\.sock|database/i;
 const READING = /read|stat\(|open\(\)|exec|load/i;
 const EXECUTING = /exec|spawn|\bsh: /i;
-/** `/srv/sites is owned by root:root, with mode 750 (changed 2027-01-02 13:04:05)` */
-export function describeOwnership(path: string, { uid, gid, mode, ctimeMs }: BigIntStats): string {
-  const owner = `${accountNames("passwd")(uid)}:${accountNames("group")(gid)}`;
-  const changed = Date.now() - Number(ctimeMs) < DAY_MS ? ` (changed ${localTime(Number(ctimeMs))})` : "";
-  return `${path} is owned by ${owner}, with mode ${(mode & 0o7777n).toString(8)}${changed}`;
-}
 
-interface Refusal {
-  readonly path: string;
-  readonly stats: BigIntStats;
-  readonly list: AccessList;
-  readonly right: number;
-  readonly verb: string;
-}
 
 /** What a step on the way must allow. `text` is the error, which tells whether the last was being read, written or run. */
 function needsOf(stats: BigIntStats, isLast: boolean, text: string): [right: number, verb: string][] {
@@ -74,13 +59,6 @@ async function refusalOf(
   return parent && isCreating ? { ...parent, right: WRITE, verb: "create files in" } : undefined;
 }
 
-export function describeRefusal(
-  account: string,
-  { verb, path, stats, list }: Omit<Refusal, "right">,
-): string {
-  const listed = list.length > 0 ? ", and its ACL does not grant that (see getfacl)" : "";
-  return `${account} has no permission to ${verb} ${describeOwnership(`${path}: it`, stats)}${listed}`;
-}
 
 /** The part of a path whose mode refuses an account, in a sentence. */
 export async function refusedTo(
@@ -160,7 +138,7 @@ export async function followDenied(trail: Trail, path: string): Promise<Lead | u
 export async function followModes({ sources }: Trail, path: string): Promise<Lead | undefined> {
   const stats = await statOf(sources, path);
   if (!stats) return undefined;
-  const isWritable = (stats.mode & 0o022n) !== 0n;
+  const isWritable = (stats.mode & GROUP_OR_OTHERS_WRITE) !== 0n;
   const isExposed = isWritable || (stats.mode & 0o044n) !== 0n;
   const remark = isWritable ? ": writable by others than its owner" : "";
   return {

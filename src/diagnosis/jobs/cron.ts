@@ -11,10 +11,9 @@ import { whyProcessesAreHidden } from "../../host/processes/table.ts";
 import { type Account, hasDirectoryService, readAccounts, readPasswordState } from "../../host/users.ts";
 import { relevance } from "../about.ts";
 import { type Check, call, type Fault, type Observation } from "../check.ts";
-import { describeOwnership } from "../follow/permissions.ts";
 import { readText, statOf, whyClosed, pathsInFolders } from "../host-files.ts";
 import type { Look } from "../look.ts";
-import { whyCannotRun } from "../rights.ts";
+import { whyCannotRun, describeOwnership, GROUP_OR_OTHERS_WRITE } from "../rights.ts";
 import { entriesOf } from "../sources.ts";
 import { absentPaths, commandsOf, whyJobFails } from "./command.ts";
 import { top } from "../../core/collections.ts";
@@ -30,7 +29,6 @@ const SET_ASIDE =
 const ASKED = /\b(cron\w*|schedul\w*|nightly|hourly|daily|weekly|jobs?|every (night|day|hour))\b/i;
 const FAILURE = /\b(error|fatal|failed|denied|not found|no such file|cannot)\b|\w(error|exception):/i;
 const NO_FAILURE = /\b(0|no|without) (errors?|failed)|(errors?|failed)\W+0\b/i;
-const GROUP_OR_OTHERS_WRITE = 0o022n;
 const DEFAULT_PATH = "/usr/bin:/bin";
 const JOBS_NOTED = 3;
 

@@ -3,14 +3,11 @@ import { dirname, resolve } from "node:path";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { isWithin } from "../../core/paths.ts";
 import { type Account, readPasswordState } from "../../host/users.ts";
-import { stepsTo } from "../follow/paths.ts";
-import { describeOwnership } from "../follow/permissions.ts";
 import { readText, statOf, visiblePlace } from "../host-files.ts";
-import { whyRefused } from "../rights.ts";
+import { whyRefused, stepsTo, describeOwnership, GROUP_OR_OTHERS_WRITE } from "../rights.ts";
 import type { Sources } from "../sources.ts";
 import { type Directive, directivesFor, fitsAny } from "./sshd-config.ts";
 
-const GROUP_OR_OTHERS_WRITE = 0o022n;
 const USUAL_KEY_FILES = [".ssh/authorized_keys", ".ssh/authorized_keys2"];
 const KEY = /(?:^|\s)((?:ssh|ecdsa|sk)-[\w@.-]+)[ \t]+(AAAA[\w+/]+=*)(?:[ \t]+(.*))?/;
 

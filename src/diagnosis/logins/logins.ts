@@ -11,13 +11,13 @@ import { entriesOf } from "../sources.ts";
 import { judgeAccount } from "./account.ts";
 import { type Directive, readSshdConfig } from "./sshd-config.ts";
 import { judgeSudo } from "./sudo.ts";
+import { FIRST_PERSON_UID } from "../rights.ts";
 
 const ASKED =
   /\b(sshd?|sftp|scp|log(ging|s)? ?(in|on)|logins?|sign in|publickey|password|locked|sudo\w*|su)\b/i;
 /** syslog's auth and authpriv. */
 const AUTH_FACILITIES = ["SYSLOG_FACILITY=4", "SYSLOG_FACILITY=10"];
 const AUTH_LOGS = ["/var/log/auth.log", "/var/log/secure"];
-const FIRST_HUMAN_UID = 1000;
 const NOBODY_UID = 65_534;
 const ACCOUNTS_JUDGED = 8;
 
@@ -66,7 +66,7 @@ function refusalsOf(lines: readonly Line[], { name, home }: Account): Line[] {
 }
 
 function isHuman({ uid }: Account): boolean {
-  return uid >= FIRST_HUMAN_UID && uid !== NOBODY_UID;
+  return uid >= FIRST_PERSON_UID && uid !== NOBODY_UID;
 }
 
 /** `backup` and `mail` are accounts, but seldom meant as such. */

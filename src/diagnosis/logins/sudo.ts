@@ -3,9 +3,9 @@ import { basename } from "node:path";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import type { Account } from "../../host/users.ts";
 import { call, type Observation } from "../check.ts";
-import { describeOwnership } from "../follow/permissions.ts";
 import { namesInFolder, readText, statOf } from "../host-files.ts";
 import type { Look } from "../look.ts";
+import { describeOwnership } from "../rights.ts";
 
 const SUDOERS = "/etc/sudoers";
 const FOLDER = "/etc/sudoers.d";

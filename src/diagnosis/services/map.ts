@@ -1,5 +1,4 @@
 import { basename } from "node:path";
-import { parseAccounts } from "../../core/accounts.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { once } from "../../core/once.ts";
 import { type ContainerList, readContainers } from "../../host/containers/engines.ts";
@@ -22,6 +21,7 @@ import type { Sources } from "../sources.ts";
 import { type Configuration, type Leads, readConfiguration, stemsOf } from "./configuration.ts";
 import { exists, type Found, nameOf } from "./find.ts";
 import { findLogFiles, type LogFile } from "./log-files.ts";
+import { credentialsOf, FIRST_PERSON_UID } from "../rights.ts";
 
 /** A unit or a container, with what the kernel knows of it. */
 export interface MappedService {
@@ -71,19 +71,7 @@ export type MappedSources = Sources & ServiceMap;
 const RUNNER =
   /^(python|perl|ruby|php|node|java|[bd]?a?sh|env|sleep|docker|podman|systemd|root|nobody|daemon|www-data)[\d.]*$/;
 
-export const FIRST_PERSON_UID = 1000;
 
-export function credentialsOf(host: Host, account: string): Credentials | undefined {
-  const [name, , uid, gid] =
-    parseAccounts(host.read("/etc/passwd") ?? "").find(
-      ([name, , uid]) => account === name || account === uid,
-    ) ?? [];
-  if (name === undefined) return /^\d+$/.test(account) ? { uid: Number(account), gids: [] } : undefined;
-  const groups = parseAccounts(host.read("/etc/group") ?? "").filter(([, , , members = ""]) =>
-    members.split(",").includes(name),
-  );
-  return { uid: Number(uid), gids: [gid, ...groups.map(([, , id]) => id)].map(Number) };
-}
 
 export function unitLeads(
   host: Host,
