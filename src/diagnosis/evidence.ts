@@ -3,6 +3,7 @@ import { DIAGNOSIS_LIMITS } from "../core/limits/diagnosis.ts";
 import { oneLine, shorten } from "../core/text.ts";
 import type { Host } from "../host/host.ts";
 import { readOwner } from "../host/processes/owner.ts";
+import { type SocketOwner } from "../host/network/socket-owners.ts";
 
 /** `nginx (pid 812, www-data, nginx.service)` */
 export function describeProcess(host: Host, { pid, name }: { pid: number; name: string }): string {
@@ -11,6 +12,10 @@ export function describeProcess(host: Host, { pid, name }: { pid: number; name: 
   return `${name} (${facts.filter(Boolean).join(", ")})`;
 }
 
+
+export function describeOwner(host: Host, { pid, process: name = "?", user }: SocketOwner): string {
+  return pid ? describeProcess(host, { pid, name }) : `a process of ${user}`;
+}
 
 /** Text from the host as one short line. It is masked first, and cut between words so that a learned value stays whole. */
 export function tidy(text: string): string {

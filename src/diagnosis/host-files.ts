@@ -7,6 +7,8 @@ import { DIAGNOSIS_LIMITS } from "../core/limits/diagnosis.ts";
 import { patience } from "../core/patience.ts";
 import type { Sources } from "./sources.ts";
 import { type Place } from "../confine/boundary.ts";
+import { type Fstab, parseFstab } from "../files/formats/fstab.ts";
+import { HOST_LIMITS } from "../core/limits/host.ts";
 
 // These paths come from logs, configuration and processes, so each goes through the boundary as a caller's would.
 // What is closed, missing or on a dead mount gives nothing.
@@ -47,6 +49,12 @@ export async function readText(
 
 
 
+
+export const FSTAB = "/etc/fstab";
+
+export async function readFstab(sources: Sources): Promise<Fstab> {
+  return parseFstab((await readText(sources, FSTAB, HOST_LIMITS.smallFileBytes))?.text ?? "");
+}
 
 /** Sorted. Nothing if the folder cannot be listed. */
 export async function listFolder({ files, host }: Sources, folder: string): Promise<string[] | undefined> {
@@ -102,3 +110,5 @@ export function orElse<T>(
     source.then(resolve, () => resolve(fallback)).finally(() => clearTimeout(timer));
   });
 }
+
+

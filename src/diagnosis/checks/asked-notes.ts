@@ -15,6 +15,7 @@ import { ABOUT_ABSENCE } from "./asked-silent.ts";
 import { ABOUT_OTHER_MACHINES } from "./reachability.ts";
 import { top } from "../../core/collections.ts";
 import { describeOwnership, credentialsOf } from "../rights.ts";
+import { isLoopback } from "../../core/url.ts";
 
 // Facts about what a question names. None is a fault by itself, but one of them is often the answer.
 
@@ -29,7 +30,7 @@ export async function processNotes({ host, about }: Look, service: MappedService
   const [first] = listeners;
   const mayBeRemote =
     ABOUT_OTHER_MACHINES.test(about.text) || /reach|connect|refused|container/i.test(about.text);
-  const isLocalOnly = mayBeRemote && first && listeners.every(({ address }) => /^(127\.|::1$)/.test(address));
+  const isLocalOnly = mayBeRemote && first && listeners.every(({ address }) => isLoopback(address));
   const settings = isLocalOnly ? await configuration() : undefined;
   const binding =
     settings &&

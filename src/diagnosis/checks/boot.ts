@@ -5,13 +5,12 @@ import { distance } from "fastest-levenshtein";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import type { Mount } from "../../core/mountinfo.ts";
 import { isWithin } from "../../core/paths.ts";
-import { devicePathOf, type FstabEntry, isOptional, parseFstab } from "../../files/formats/fstab.ts";
+import { devicePathOf, type FstabEntry, isOptional } from "../../files/formats/fstab.ts";
 import { readMounts } from "../../host/mounts.ts";
 import { type Check, call, type Fault } from "../check.ts";
-import { readText, whyClosed, isAbsent } from "../host-files.ts";
+import { whyClosed, isAbsent, FSTAB, readFstab } from "../host-files.ts";
 import type { Look } from "../look.ts";
 
-const FSTAB = "/etc/fstab";
 const ASKED = /\b((re)?boot\w*|fstab|mount\w*|emergency)\b/i;
 /** Filesystems have options of their own, so only a slip in one of these can be told from a valid one. */
 const COMMON_OPTIONS = ["defaults", "nofail", "noatime", "_netdev"];
@@ -121,9 +120,7 @@ export const fstab: Check = {
   async run(look) {
     const closed = whyClosed(look, FSTAB);
     if (closed) return [{ unseen: closed }];
-    const { entries, problems } = parseFstab(
-      (await readText(look, FSTAB, HOST_LIMITS.smallFileBytes))?.text ?? "",
-    );
+    const { entries, problems } = await readFstab(look);
     const isAsked = ASKED.test(look.about.text);
     const judged = await Promise.all(
       entries.slice(0, HOST_LIMITS.rowsAtMost).map((entry) => judgeEntry(look, entry, isAsked)),

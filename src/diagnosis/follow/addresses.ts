@@ -1,15 +1,12 @@
 import { isIP } from "node:net";
-import { networkInterfaces } from "node:os";
 import { dirname } from "node:path";
 import { likelyTypo } from "../../core/nearest.ts";
-import { rows } from "../../host/fields.ts";
-import type { Host } from "../../host/host.ts";
 import { endpoint } from "../../host/network/addresses.ts";
 import { readResolvers } from "../../host/network/resolvers.ts";
-import { findOwners } from "../../host/network/socket-owners.ts";
+import { findOwners, type OwnedSocket } from "../../host/network/socket-owners.ts";
 import { isListener, readSockets, type Socket } from "../../host/network/sockets.ts";
 import { type Endpoint, endpointsIn, namesIn } from "../about.ts";
-import { describeProcess } from "../evidence.ts";
+import { describeOwner } from "../evidence.ts";
 import { statOf } from "../host-files.ts";
 import { probe } from "../probe/probe.ts";
 import { listeningSettings } from "../services/asked.ts";
@@ -17,13 +14,14 @@ import { describeListener, type MappedService, type MappedSources } from "../ser
 import type { Lead, Trail } from "./lead.ts";
 import { followMissing } from "./paths.ts";
 import { top } from "../../core/collections.ts";
+import { isOwnAddress, readHosts } from "../probe/reach.ts";
+import { isLoopback } from "../../core/url.ts";
 
 /** The parts of a web server's line that describe the client's side. */
 const CLIENT_SIDE = /\b(client|server|request|host|referr?er): ("[^"]*"|\S*)|\[(client|remote) [^\]]*\]/g;
 /** `"db" (10.0.0.5), port 5432`, `host='db', port=5432`, `('10.0.0.5', 5432)` */
 const APART = /([a-z\d][\w.-]*)['")]*(?: \([\da-f.:]+\))?(?:,? (?:on )?port[ =]|', )(\d{2,5})\b/gi;
 const NEAR_PORTS = 10;
-const WILDCARD = /^(0\.0\.0\.0|::)$/;
 
 /** The addresses that an error names, other than the service's own. */
 export function endpointsOf({ service, text }: Trail): Endpoint[] {
@@ -40,28 +38,15 @@ export function endpointsOf({ service, text }: Trail): Endpoint[] {
   return all.filter(({ port }, index) => all.findIndex((other) => other.port === port) === index).slice(0, 2);
 }
 
-function hostsEntries(host: Host): string[][] {
-  return rows((host.read("/etc/hosts") ?? "").replace(/#.*/g, "").toLowerCase());
-}
 
-export function isOwnAddress(address: string): boolean {
-  const own = Object.values(networkInterfaces()).flatMap((list) => list ?? []);
-  return (
-    /^(127\.|::1$|localhost$)/.test(address) ||
-    WILDCARD.test(address) ||
-    own.some((one) => one.address === address)
-  );
-}
 
 async function holderOf(sources: MappedSources, socket: Socket): Promise<string> {
   const service = (await sources.services()).find(({ listeners }) =>
     listeners.some(({ inode, port }) => inode === socket.inode && port === socket.port),
   );
   if (service) return service.name;
-  const [{ owner } = { owner: undefined }] = await findOwners(sources.host, [socket], sources.signal);
-  return owner?.pid
-    ? describeProcess(sources.host, { pid: owner.pid, name: owner.process ?? "?" })
-    : `a process of ${owner?.user}`;
+  const [owned] = await findOwners(sources.host, [socket], sources.signal);
+  return describeOwner(sources.host, (owned as OwnedSocket).owner);
 }
 
 const describeHeld = async (sources: MappedSources, socket: Socket): Promise<string> =>
@@ -109,7 +94,7 @@ export async function followRefused(trail: Trail, { host: name, port }: Endpoint
   const entry =
     isIP(name) || name === "localhost"
       ? undefined
-      : hostsEntries(sources.host).find((row) => row.includes(name, 1))?.[0];
+      : (await readHosts(sources))?.find(({ names }) => names.includes(name))?.address;
   const address = entry ?? name;
   const via = entry ? `/etc/hosts gives ${entry} for ${name}. ` : "";
   const all = (await sources.sockets()).filter((socket) => isListener(socket) && socket.protocol === "tcp");
@@ -187,7 +172,7 @@ async function followFromContainer(
 ): Promise<Lead | undefined> {
   const listenersOf = (pid?: number): Promise<Socket[]> | Socket[] =>
     pid ? readSockets(sources.host, { pid, onlyListeners: true, signal: sources.signal }) : [];
-  if (/^(localhost|127\.|::1$)/.test(name)) {
+  if (isLoopback(name)) {
     if ((await listenersOf(service.pids[0])).some((socket) => socket.port === port)) return undefined;
     return {
       fact: `Inside ${service.name}, ${name} is the container itself and not the host, and nothing in it listens on port ${port}`,
@@ -211,19 +196,22 @@ async function followFromContainer(
   }
   const inside = await listenersOf(container.pid);
   const isOpen =
-    port === 0 || inside.some((socket) => socket.port === port && !/^(127\.|::1$)/.test(socket.address));
+    port === 0 || inside.some((socket) => socket.port === port && !isLoopback(socket.address));
   return {
     fact: `${other.name} listens on ${inside.map(describeListener).join(", ") || "no port"}`,
     holds: isOpen ? undefined : true,
   };
 }
 
+/** /var/run is a link to /run. */
+export const inRun = (path: string): string => path.replace(/^\/var\/run\//, "/run/");
+
 /** A Unix socket that is missing or refuses: who has one in that folder, or is meant to have it. */
 export async function followSocket(trail: Trail, path: string): Promise<Lead | undefined> {
   const { sources, service } = trail;
-  const same = (one: string): string => one.replace(/^\/var\/run\//, "/run/");
+  
   const others = (await sources.services()).filter((other) => other !== service);
-  const holder = others.find(({ unixSockets }) => unixSockets.map(same).includes(same(path)));
+  const holder = others.find(({ unixSockets }) => unixSockets.map(inRun).includes(inRun(path)));
   if (holder)
     return (await statOf(sources, path))
       ? {
@@ -231,16 +219,16 @@ export async function followSocket(trail: Trail, path: string): Promise<Lead | u
           holds: /refused|no such/i.test(trail.text) ? false : undefined,
         }
       : { fact: `${path} was deleted while ${holder.name} listened on it`, holds: true };
-  const folder = same(dirname(path));
+  const folder = inRun(dirname(path));
   const isBeside = (one: string): boolean =>
-    folder === "/run" ? likelyTypo(same(path), [one]) !== undefined : same(dirname(one)) === folder;
+    folder === "/run" ? likelyTypo(inRun(path), [one]) !== undefined : inRun(dirname(one)) === folder;
   const beside = others.flatMap(({ name, unixSockets }) =>
     unixSockets.filter(isBeside).map((one) => `${name} listens on ${one}`),
   );
-  const stem = /^\/run\/([a-z]+)/.exec(same(path))?.[1] ?? "\0";
+  const stem = /^\/run\/([a-z]+)/.exec(inRun(path))?.[1] ?? "\0";
   const all = [...others, ...(await sources.idleServices((name) => name.startsWith(stem)))];
   const names = await Promise.all(
-    all.map(async (other) => (await other.configuration()).mentioned.map(same).includes(same(path))),
+    all.map(async (other) => (await other.configuration()).mentioned.map(inRun).includes(inRun(path))),
   );
   const meant = all.find((_, index) => names[index]) ?? all.find(({ name }) => name.startsWith(stem));
   const state = (await statOf(sources, path))
@@ -269,16 +257,16 @@ export async function followUnknownName(trail: Trail): Promise<Lead[]> {
   const name = (stated?.includes(".") ? stated : (candidates[0] ?? stated))?.toLowerCase();
   if ("container" in service.found)
     return [(name && (await followFromContainer(trail, { host: name, port: 0 }))) || []].flat();
-  const known = hostsEntries(sources.host).flatMap((row) => row.slice(1));
-  if (name && known.includes(name)) return [{ fact: `/etc/hosts has ${name} now`, subject: name }];
-  const near = name && likelyTypo(name, known);
+  const known = (await readHosts(sources))?.flatMap(({ names }) => names);
+  if (name && known?.includes(name)) return [{ fact: `/etc/hosts has ${name} now`, subject: name }];
+  const near = name && likelyTypo(name, known ?? []);
   const { servers } = readResolvers(sources.host);
   const local = (await sources.sockets()).filter((socket) => isListener(socket) && socket.port === 53);
-  const isDead = servers.length > 0 && servers.every(isOwnAddress) && local.length === 0;
+  const isDead = servers.length > 0 && servers.every((server) => isOwnAddress(server)) && local.length === 0;
   const resolvers = `/etc/resolv.conf names ${servers.join(", ") || "no nameserver"}${isDead ? ", where nothing listens on port 53" : ""}`;
   return [
     {
-      fact: name
+      fact: name && known
         ? `${name} is not in /etc/hosts${near ? `, which has ${near}` : ""}; ${resolvers}`
         : resolvers,
       holds: isDead || undefined,

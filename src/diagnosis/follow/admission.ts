@@ -2,7 +2,7 @@
 import { readAccounts } from "../../host/users.ts";
 import { type Configuration, quoteSetting, type Setting, settingsOf } from "../services/configuration.ts";
 import type { MappedService, MappedSources } from "../services/map.ts";
-import { endpointsOf } from "./addresses.ts";
+import { endpointsOf, inRun } from "./addresses.ts";
 import type { Lead, Trail } from "./lead.ts";
 import { pathsOf } from "./paths.ts";
 
@@ -30,11 +30,11 @@ export function admissionSettings(configuration: Configuration): Setting[] {
 /** Looks at the service that refused: the one that the line names, or else its writer. */
 export async function followTurnedAway(trail: Trail): Promise<Lead[]> {
   const ports = endpointsOf(trail).map(({ port }) => port);
-  const paths = pathsOf(trail).map((path) => path.replace(/^\/var\/run\//, "/run/"));
+  const paths = pathsOf(trail).map(inRun);
   const named = (await trail.sources.services()).find(
     ({ listeners, unixSockets }) =>
       listeners.some(({ port }) => ports.includes(port)) ||
-      unixSockets.some((path) => paths.includes(path.replace(/^\/var\/run\//, "/run/"))),
+      unixSockets.some((path) => paths.includes(inRun(path))),
   );
   const { name, listeners, unixSockets, configuration } = named ?? trail.service;
   const whole = await configuration();

@@ -1,13 +1,13 @@
 import { isIP } from "node:net";
-import { networkInterfaces } from "node:os";
 import { findOwners } from "../../host/network/socket-owners.ts";
 import { isListener } from "../../host/network/sockets.ts";
 import { endpointsIn, namesIn, portsIn } from "../about.ts";
-import { describeProcess } from "../evidence.ts";
+import { describeOwner } from "../evidence.ts";
 import { listeningSettings, portsOfTopics } from "../services/asked.ts";
 import { describeListener } from "../services/map.ts";
-import { isOwnAddress } from "./addresses.ts";
 import type { Lead, Trail } from "./lead.ts";
+import { isOwnAddress } from "../probe/reach.ts";
+import { readOwnAddresses } from "../../host/network/interfaces.ts";
 
 export async function followTaken({ sources, service, text }: Trail): Promise<Lead[]> {
   const stated = [
@@ -39,7 +39,7 @@ export async function followTaken({ sources, service, text }: Trail): Promise<Le
       .map((port) => ({ fact: `No other program holds port ${port} now`, holds: false }));
   const owned = await findOwners(sources.host, taken.slice(0, 1), sources.signal);
   return owned.map(({ socket, owner }) => ({
-    fact: `${describeListener(socket)} is in use by ${owner.pid ? describeProcess(sources.host, { pid: owner.pid, name: owner.process ?? "?" }) : `a process of ${owner.user}`}`,
+    fact: `${describeListener(socket)} is in use by ${describeOwner(sources.host, owner)}`,
     holds: true,
     subject: String(socket.port),
     next: { tool: "network_status", arguments: { port: socket.port } },
@@ -48,7 +48,7 @@ export async function followTaken({ sources, service, text }: Trail): Promise<Le
 
 /** `bind: Cannot assign requested address` */
 export function followForeign({ text }: Trail): Lead[] {
-  const own = Object.values(networkInterfaces()).flatMap((list) => list?.map(({ address }) => address) ?? []);
+  const own = [...readOwnAddresses().keys()];
   const foreign = namesIn(text).filter((name) => isIP(name) && !isOwnAddress(name));
   return foreign.slice(0, 1).map((subject) => ({
     fact: `${subject} is not an address of this host, which has ${own.slice(0, 6).join(", ")}`,

@@ -2,7 +2,7 @@
 import { basename, dirname, join } from "node:path";
 import { likelyTypo } from "../../core/nearest.ts";
 import { someOf } from "../../core/text.ts";
-import { namesInFolder, statOf, listFolder, whyClosed } from "../host-files.ts";
+import { namesInFolder, statOf, listFolder, whyClosed, readFstab } from "../host-files.ts";
 import type { Sources } from "../sources.ts";
 import type { Lead, Trail } from "./lead.ts";
 import { stepsTo } from "../rights.ts";
@@ -26,20 +26,16 @@ async function fullerTwin(sources: Sources, path: string): Promise<string | unde
 
 /** It holds if the folder is empty for a reason: something is mounted over it, or another was meant. */
 export async function describeFolder(sources: Sources, path: string): Promise<Lead | undefined> {
-  const { files, host } = sources;
+  
   if (!(await statOf(sources, path))?.isDirectory() || whyClosed(sources, path))
     return undefined;
   const listed = await listFolder(sources, path);
   if (!listed) return undefined;
   const names = listed.filter((name) => name !== "lost+found");
   if (names.length > 0) return { fact: `${path} holds ${someOf(names.slice(0, MOST_NAMES), names.length)}` };
-  const mount = files.boundary.mounts.table().mountOf(path);
-  const entry = host
-    .read("/etc/fstab")
-    ?.split("\n")
-    .map((line) => line.trim().split(/\s+/))
-    .find(([source, target]) => target === path && !source?.startsWith("#"));
-  const listing = entry ? ` /etc/fstab has: ${entry.slice(0, 3).join(" ")}` : "";
+  const mount = sources.files.boundary.mounts.table().mountOf(path);
+  const entry = (await readFstab(sources)).entries.find(({ mountPoint }) => mountPoint === path);
+  const listing = entry ? ` /etc/fstab has: ${entry.source} ${path} ${entry.type}` : "";
   if (mount?.mountPoint === path)
     return {
       fact: `${path} is empty: a ${mount.type} filesystem is mounted on it, which hides whatever lies underneath.${listing}`,

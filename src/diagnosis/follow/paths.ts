@@ -5,7 +5,7 @@ import { likelyTypo } from "../../core/nearest.ts";
 import { isWithin } from "../../core/paths.ts";
 import { bytes, count, MIB } from "../../core/units.ts";
 import { pathsIn } from "../about.ts";
-import { namesInFolder, readText, isAbsent, visiblePlace } from "../host-files.ts";
+import { namesInFolder, readText, isAbsent, visiblePlace, readFstab } from "../host-files.ts";
 import { pathOnHost } from "../services/log-files.ts";
 import type { Lead, Trail } from "./lead.ts";
 import { stepsTo } from "../rights.ts";
@@ -115,7 +115,7 @@ export async function followMissing(trail: Trail, path: string): Promise<Lead | 
       names.find((name) => bare(name) === bare(basename(step)) || name.startsWith(`${basename(step)}.`));
     const isUnmounted =
       names.length === 0 &&
-      sources.host.read("/etc/fstab")?.split(/\s+/).includes(folder) &&
+      (await readFstab(sources)).entries.some(({ mountPoint }) => mountPoint === folder) &&
       sources.files.boundary.mounts.table().mountOf(folder)?.mountPoint !== folder;
     const others =
       names.length > 0 && names.length <= 4 && !names[0]?.startsWith(".")

@@ -3,13 +3,14 @@ import { endpointsIn } from "../about.ts";
 import { statOf, isAbsent } from "../host-files.ts";
 import { quoteSetting, settingsOf } from "../services/configuration.ts";
 import type { MappedService, MappedSources } from "../services/map.ts";
-import { followRefused, isOwnAddress } from "./addresses.ts";
+import { followRefused } from "./addresses.ts";
 import { limitsReached } from "./capacity.ts";
 import type { Lead, Trail } from "./lead.ts";
 import { awaitedLocks } from "./locks.ts";
 import { followMissing } from "./paths.ts";
 import { refusedPart } from "./permissions.ts";
 import { settingsNaming } from "./settings.ts";
+import { isOwnAddress } from "../probe/reach.ts";
 
 export const MOST_FACTS = 3;
 const MOST_CONFIGURED = 24;

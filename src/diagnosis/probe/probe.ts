@@ -133,7 +133,7 @@ async function probeOther(attempt: Attempt, address: string): Promise<Trail> {
 
 async function probeAddress(attempt: Attempt, listeners: Socket[], address: string): Promise<Trail> {
   const { around, target } = attempt;
-  if (!isOwnAddress(around, address)) return probeOther(attempt, address);
+  if (!isOwnAddress(address, around.own)) return probeOther(attempt, address);
   const port = target.port ?? (target.host === address && isResolver(around, address) ? DNS_PORT : undefined);
   if (port) return probeOwn(attempt, listeners, address, port);
   return { steps: [ok("route", `${address} is this host; give a port to try a service`)] };

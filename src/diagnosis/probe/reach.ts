@@ -9,7 +9,7 @@ import { isWildcard } from "../../host/network/addresses.ts";
 import { readOwnAddresses } from "../../host/network/interfaces.ts";
 import { type HostsEntry, parseHosts, readResolvers } from "../../host/network/resolvers.ts";
 import { type Route, readRoutes } from "../../host/network/routes.ts";
-import { readText } from "../host-files.ts";
+import { readText, whyClosed } from "../host-files.ts";
 import type { Sources } from "../sources.ts";
 
 export const DNS_PORT = 53;
@@ -26,11 +26,17 @@ export interface Surroundings {
   readonly configured: Target[];
 }
 
+/** Nothing if /etc/hosts is closed to tools. */
+export async function readHosts(sources: Sources): Promise<HostsEntry[] | undefined> {
+  if (whyClosed(sources, "/etc/hosts")) return undefined;
+  return parseHosts((await readText(sources, "/etc/hosts", HOST_LIMITS.smallFileBytes))?.text ?? "");
+}
+
 export async function readSurroundings(sources: Sources): Promise<Surroundings> {
   const { host, signal } = sources;
   const { servers, upstream } = readResolvers(host);
   return {
-    hosts: parseHosts((await readText(sources, "/etc/hosts", HOST_LIMITS.smallFileBytes))?.text ?? ""),
+    hosts: (await readHosts(sources)) ?? [],
     own: readOwnAddresses(),
     // With none named, the C library asks this host.
     resolvers: servers.length > 0 ? servers : ["127.0.0.1"],
@@ -40,7 +46,7 @@ export async function readSurroundings(sources: Sources): Promise<Surroundings> 
   };
 }
 
-export function isOwnAddress({ own }: Surroundings, address: string): boolean {
+export function isOwnAddress(address: string, own: Surroundings["own"] = readOwnAddresses()): boolean {
   return isLoopback(address) || isWildcard(address) || own.has(address);
 }
 

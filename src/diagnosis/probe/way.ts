@@ -57,7 +57,7 @@ export async function judgeFirewall(
   listener?: Socket,
 ): Promise<{ step: Step; isForwarded?: boolean }> {
   const { tables, gap } = await firewall();
-  const isOwn = isOwnAddress(around, address);
+  const isOwn = isOwnAddress(address, around.own);
   const source = isOwn ? address : await sourceAddressFor(address);
   const packet: Packet = {
     family: isIP(address) === 4 ? "ipv4" : "ipv6",
