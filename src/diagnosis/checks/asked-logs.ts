@@ -31,11 +31,10 @@ const MOST_LEADS = 4;
 const START_UP_MS = 5 * SECOND_MS;
 const AT_LIMIT = /reached|exceed|exhaust|too many|is full/i;
 const REFUSAL = /denied|refused|reject|not (allowed|authori[sz]ed|permitted)|too (many|large)/i;
-export function faultOf(
-  { name, pids }: MappedService,
-  complaints: readonly Judged[],
-  isAsked: boolean,
-): Fault[] {
+/** `file` is the log that holds its worst line, unless that is the journal or a container's output. */
+export type LogFault = Fault & { readonly file?: string };
+
+export function faultOf({ name, pids }: MappedService, complaints: readonly Judged[], isAsked: boolean): LogFault[] {
   // An error whose cause is known to hold tells more than one that is only grave.
   const ranked = complaints.toSorted((a, b) => Number(b.followed.holds ?? 0) - Number(a.followed.holds ?? 0));
   const [worst] = ranked;
@@ -47,6 +46,7 @@ export function faultOf(
   return [
     {
       id: `log:${name}`,
+      file: last.file,
       severity: "warning",
       title: `${name} ${pids.length > 0 ? "is running, but logs" : "ended with no failure, but logged"} ${isFatal(last) ? "a fatal error" : "errors"}${last.file ? ` in ${last.file}` : ""}`,
       evidence: [...new Set(evidence)],
@@ -74,7 +74,7 @@ export const WEIGHTS = {
 } as const;
 
 function complaintNotes(name: string, complaint: Judged): string[] {
-  const facts = complaint.followed.facts.filter((fact) => !fact.endsWith(" before"));
+  const facts = complaint.followed.facts.filter((fact) => fact !== complaint.followed.lastChange);
   return [`${name}: ${quoteComplaint(complaint)}`, ...complaint.context.map(({ text }) => text), ...facts];
 }
 
@@ -114,7 +114,7 @@ function beforeThisRun(service: MappedService, whole: readonly Said[], nowMs: nu
 export async function lookDeeper(
   look: Look,
   service: MappedService,
-): Promise<{ faults: Fault[]; notes: Notes[] }> {
+): Promise<{ faults: LogFault[]; notes: Notes[] }> {
   const { name, found, pids, stems } = service;
   const standing = { weight: WEIGHTS.standing, lines: [summariseService(service)] };
   const settings = (await settingNotes(look, service)).map((note, index) => ({

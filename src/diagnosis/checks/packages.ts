@@ -40,8 +40,8 @@ async function judgeLock(
       title: `The package database is locked by ${describeProcess(host, holder)}`,
       evidence: [
         `it holds ${path}, started ${duration(seconds)} ago${isStopped ? ", and is suspended (state T)" : ""}: ${command}`,
-        ...(await activitiesOf(look, pid)).flatMap(({ fact }) =>
-          fact.startsWith(`pid ${pid},`) ? [] : `it waits for its child, ${fact}`,
+        ...(await activitiesOf(look, pid)).flatMap((one) =>
+ one.pid === pid ? [] : `it waits for its child, ${one.fact}`,
         ),
       ],
       next: call("list_processes", { pid }),

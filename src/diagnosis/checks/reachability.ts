@@ -106,14 +106,11 @@ async function findAims(
 }
 
 /** A warning stops only some clients. It is a fault if the question is about those. */
-function bearsOn(text: string, { isNamed }: Aim, { step, status, detail }: Step): boolean {
-  if (step === "listener") return detail.includes("other machines") && ABOUT_OTHER_MACHINES.test(text);
+function bearsOn(text: string, { isNamed }: Aim, { step, status, detail, trait }: Step): boolean {
+  if (step === "listener") return trait === "local" && ABOUT_OTHER_MACHINES.test(text);
   if (status !== "warning") return false;
   if (step === "firewall")
-    return (
-      ABOUT_OTHER_MACHINES.test(text) ||
-      (detail.includes("some sources") ? ABOUT_BANS.test(text) : isNamed || ABOUT_BANS.test(text))
-    );
+    return ABOUT_OTHER_MACHINES.test(text) || ABOUT_BANS.test(text) || (isNamed && trait !== "bans");
   // A server for local names alone refuses all others.
   if (detail.includes("refuses the query")) return isNamed;
   if (step === "tls") return ASKED_ABOUT_CERTIFICATES.test(text.replace(/https:/gi, ""));
@@ -136,7 +133,7 @@ async function observe(
       step !== worst &&
       (["name", "listener"].includes(step.step) ||
         step.status === "warning" ||
-        step.detail.startsWith("the firewall forwards")),
+        step.trait === "forwards"),
   );
   if (!worst && !renewal && !uncovered)
     return [

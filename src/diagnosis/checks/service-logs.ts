@@ -5,14 +5,14 @@ import { count } from "../../core/units.ts";
 import { isFailing } from "../../host/systemd/unit.ts";
 import { PRIORITY } from "../../logs/entry.ts";
 import type { JournalEntry } from "../../logs/format/journal-entry.ts";
-import { type Check, call, type Fault, type Observation } from "../check.ts";
+import { type Check, call, type Observation } from "../check.ts";
 import { orElse } from "../host-files.ts";
 import type { Look } from "../look.ts";
 import { COMPLAINT_WINDOW_MS, judgeLog } from "../services/complaints.ts";
 import { fromJournal, isOfRun, isTroubled, readLogFile, readOutput, type Said } from "../services/log.ts";
 import type { MappedService } from "../services/map.ts";
 import { areLogsClosed, entriesOf, WRITER_FIELDS } from "../sources.ts";
-import { faultOf, leadsElsewhere, lookDeeper, type Notes, WEIGHTS, type Writer } from "./asked-logs.ts";
+import { faultOf, leadsElsewhere, lookDeeper, type Notes, WEIGHTS, type Writer, type LogFault } from "./asked-logs.ts";
 import { editsElsewhere, pathNotes, strayLogs, whatRuns } from "./asked-notes.ts";
 
 /** Each costs a start of the engine's client, where its log file is out of reach. */
@@ -110,7 +110,7 @@ async function skim(
   look: Look,
   services: readonly MappedService[],
   journal: Promise<ReadonlyMap<string | undefined, JournalEntry[]>>,
-): Promise<{ writers: (Writer & { faults: Fault[] })[]; unseen: string[] }> {
+): Promise<{ writers: (Writer & { faults: LogFault[] })[]; unseen: string[] }> {
   const isRoot = process.geteuid?.() === 0;
   const running = services.filter(
     ({ pids, found }) => pids.length > 0 && !("unit" in found && isFailing(found.unit)),
@@ -170,7 +170,7 @@ export const serviceLogs: Check = {
     ];
     const observations: Observation[] = [
       // A unit that only stands for others has their log files too.
-      ...[...groupBy(faults, ({ id, title }) => / in \/.*/.exec(title)?.[0] ?? id).values()].flatMap((same) =>
+      ...[...groupBy(faults, ({ id, file }) => file ?? id).values()].flatMap((same) =>
         same.slice(0, 1),
       ),
       ...gaps.map((reason) => ({ unseen: reason })),

@@ -31,6 +31,10 @@ export interface Followed {
   readonly facts: string[];
   /** As for a lead: true if any cause holds, and false if all that were found are gone. */
   readonly holds?: boolean;
+  /** That of the first lead. */
+  readonly subject?: string;
+  /** The one among the facts that only tells which file was changed shortly before. */
+  readonly lastChange?: string;
   readonly causedBy: string[];
   readonly next?: NextCall;
 }
@@ -208,14 +212,17 @@ export async function followErrors(
       ...settingsQuoted(configuration, text),
     ]),
   ];
+  const lastChange = firstMs === undefined ? undefined : changedBefore(configuration, firstMs);
   const told = leads.some(({ holds }) => holds) ? leads.filter(({ holds }) => holds) : leads;
   return {
     facts: [
       ...[...new Set(told.map(({ fact }) => fact))].slice(0, MOST_FACTS),
       ...[...new Set(settings.map(quoteSetting))].slice(0, 2),
-      ...(firstMs === undefined ? [] : changedBefore(configuration, firstMs)),
+      ...(lastChange ? [lastChange] : []),
     ],
     holds: leads[0]?.holds,
+    subject: leads[0]?.subject,
+    lastChange,
     causedBy: leads.flatMap(({ causedBy = [] }) => causedBy),
     next: leads.find(({ next }) => next)?.next,
   };

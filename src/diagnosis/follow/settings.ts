@@ -68,15 +68,11 @@ export function settingsNaming(configuration: Configuration, subject: string, ho
 }
 
 /** The file of its configuration that changed last before an error first came. */
-export function changedBefore({ files }: Configuration, firstMs: number): string[] {
+export function changedBefore({ files }: Configuration, firstMs: number): string | undefined {
   const [last] = files
     .filter(({ changedMs }) => changedMs <= firstMs + SECOND_MS && changedMs > firstMs - DAY_MS)
     .sort((a, b) => b.changedMs - a.changedMs);
-  return last
-    ? [
-        `${last.path} was changed at ${localTime(last.changedMs)}, ${duration(Math.max(0, firstMs - last.changedMs) / SECOND_MS)} before`,
-      ]
-    : [];
+  return last && `${last.path} was changed at ${localTime(last.changedMs)}, ${duration(Math.max(0, firstMs - last.changedMs) / SECOND_MS)} before`;
 }
 
 export function followLimit(name: string, setting: string): (trail: Trail) => Lead[] {

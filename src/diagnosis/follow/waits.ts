@@ -23,6 +23,7 @@ const CLIENT_PORT = /[\d:]\((\d{4,5})\)/;
 const MOST_SHOWN = 4;
 
 export interface Activity {
+  readonly pid: number;
   readonly fact: string;
   /** It waits for something that may never come, or says that it is held up. */
   readonly isHeldUp: boolean;
@@ -72,7 +73,7 @@ export async function activitiesOf(sources: MappedSources, pid: number): Promise
         await clientOf(sources, title),
         wait,
       ];
-      return { fact: `${facts.filter(Boolean).join(", ")}: ${title}`, isHeldUp };
+      return { pid: leaf.pid, fact: `${facts.filter(Boolean).join(", ")}: ${title}`, isHeldUp };
     }),
   );
 }

@@ -71,11 +71,11 @@ async function probeOwn(
 ): Promise<Trail> {
   const { host, signal, reach, target } = attempt;
   const socket = listenerAt(listeners, address, port);
-  const [{ step: firewall, isForwarded }, [owned]] = await Promise.all([
+  const [firewall, [owned]] = await Promise.all([
     judgeFirewall(attempt, address, port, socket),
     findOwners(host, socket ? [socket] : [], signal),
   ]);
-  if (!owned && isForwarded) {
+  if (!owned && firewall.trait === "forwards") {
     if (reach !== "approved") return { steps: [firewall], withheld: NOT_CONNECTED };
     const trail = await talk(attempt, address, port);
     return { ...trail, steps: [firewall, ...trail.steps] };
@@ -113,7 +113,7 @@ async function probeOther(attempt: Attempt, address: string): Promise<Trail> {
     };
   }
   const route = await judgeRoute(attempt, address);
-  const firewall = port === undefined ? [] : [(await judgeFirewall(attempt, address, port)).step];
+  const firewall = port === undefined ? [] : [await judgeFirewall(attempt, address, port)];
   if (route.status === "failed") return { steps: [route] };
   if (reach === "look") return { steps: [route, ...firewall], withheld: NOT_CONNECTED };
 

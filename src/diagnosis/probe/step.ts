@@ -10,6 +10,8 @@ export interface Step {
   /** A warning is something that stops some clients, but not this probe. */
   readonly status: "ok" | "warning" | "failed";
   readonly detail: string;
+  /** What a reader may have to tell apart: a listener only on loopback, rules that ban some sources, or that forward. */
+  readonly trait?: "local" | "bans" | "forwards";
 }
 
 /** What a part of a probe found. */

@@ -43,10 +43,12 @@ export async function judgeRoute(
   );
 }
 
-function describeFate({ action, rule, exceptions }: Fate, what: string): string {
+function stepOf({ action, rule, exceptions }: Fate, what: string, stopped: typeof failed): Step {
   const verb = { accept: "accepts", drop: "drops", reject: "rejects", forward: "forwards" }[action];
   const unless = someOf(exceptions.slice(-RULES_SHOWN), exceptions.length);
-  return `the firewall ${verb} ${what}: ${rule}${unless && action !== "forward" ? `; except by ${unless}` : ""}`;
+  const detail = `the firewall ${verb} ${what}: ${rule}`;
+  if (action === "forward") return { ...ok("firewall", detail), trait: "forwards" };
+  return stopped("firewall", unless ? `${detail}; except by ${unless}` : detail);
 }
 
 /** For a listener that is not on loopback, also what happens to a connection from another machine. */
@@ -55,7 +57,7 @@ export async function judgeFirewall(
   address: string,
   port: number,
   listener?: Socket,
-): Promise<{ step: Step; isForwarded?: boolean }> {
+): Promise<Step> {
   const { tables, gap } = await firewall();
   const isOwn = isOwnAddress(address, around.own);
   const source = isOwn ? address : await sourceAddressFor(address);
@@ -70,11 +72,7 @@ export async function judgeFirewall(
     outInterface: isOwn ? "lo" : around.own.get(source ?? ""),
   };
   const fromHere = fateOf(tables, isOwn ? ["output", "input"] : ["output"], packet);
-  if (fromHere.action !== "accept") {
-    const isForwarded = fromHere.action === "forward";
-    const detail = describeFate(fromHere, `connections to ${endpoint(address, port)}`);
-    return { step: (isForwarded ? ok : failed)("firewall", detail), isForwarded };
-  }
+  if (fromHere.action !== "accept") return stepOf(fromHere, `connections to ${endpoint(address, port)}`, failed);
 
   // A client at another address of this host is judged like one elsewhere.
   if (listener && (!isLoopback(listener.address) || (client && isLoopback(client)))) {
@@ -88,15 +86,12 @@ export async function judgeFirewall(
       inInterface: around.own.get(listener.address) ?? usual ?? "",
     });
     const { action, bans } = fromOutside;
-    if (action !== "accept") {
-      const detail = describeFate(fromOutside, `port ${port} from ${source ?? "other machines"}`);
-      return { step: (action === "forward" ? ok : warning)("firewall", detail) };
-    }
+    if (action !== "accept") return stepOf(fromOutside, `port ${port} from ${source ?? "other machines"}`, warning);
     const banned = someOf(bans.slice(0, RULES_SHOWN), bans.length);
     if (banned)
-      return { step: warning("firewall", `the firewall blocks port ${port} for some sources: ${banned}`) };
+      return { ...warning("firewall", `the firewall blocks port ${port} for some sources: ${banned}`), trait: "bans" };
   }
-  return { step: ok("firewall", gap ? `not seen: ${gap}` : `no rule stops port ${port}`) };
+  return ok("firewall", gap ? `not seen: ${gap}` : `no rule stops port ${port}`);
 }
 
 function describeListener({ socket, owner }: OwnedSocket): string {
@@ -144,8 +139,10 @@ export async function explainNoListener(
 }
 
 export function describeFound(owned: OwnedSocket): Step {
-  const scope = isLoopback(owned.socket.address) ? ", which other machines cannot reach" : "";
-  return ok("listener", describeListener(owned) + scope);
+  const detail = describeListener(owned);
+  return isLoopback(owned.socket.address)
+    ? { ...ok("listener", `${detail}, which other machines cannot reach`), trait: "local" }
+    : ok("listener", detail);
 }
 
 /** The kernel completes connections for a program that is hung, and they then wait in its queue. */

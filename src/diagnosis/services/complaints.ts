@@ -20,6 +20,7 @@ import {
 } from "./log.ts";
 import type { MappedService, MappedSources } from "./map.ts";
 import { lastReloadMs } from "./unread.ts";
+import { isWithin } from "../../core/paths.ts";
 
 /** Lines of one service that differ only in their figures. */
 export interface Complaint {
@@ -127,14 +128,13 @@ function isSuspect({ last, times, isPersistent }: Complaint, nowMs: number): boo
 
 function isFault(
   { last, times, isPersistent }: Complaint,
-  { holds, facts }: Followed,
+  { holds, subject }: Followed,
   { mentioned }: Configuration,
 ): boolean {
   if (holds === false) return false;
   if (isMissingPage(last)) {
     // It is the service's fault only if a folder that its settings name is what is missing.
-    const missing = /^\S+/.exec(facts[0] ?? "")?.[0];
-    return holds === true && mentioned.some((path) => `${path}/`.startsWith(`${missing}/`));
+    return holds === true && subject !== undefined && mentioned.some((path) => isWithin(path, subject));
   }
   // What is fatal to one client's session is no fault of the service, unless it recurs, names a file or tells of a limit.
   const isOneClients =

@@ -28,7 +28,8 @@ async function attempt(
 ): Promise<Result & { withheld?: string }> {
   const { probe } = await import("../../diagnosis/probe/probe.ts");
   const { target, outcome, summary, steps, withheld } = await probe(context, typed, { reach });
-  return { target, answers: outcome === "ok", summary, steps, ...(withheld && { withheld }) };
+  const shown = steps.map(({ step, status, detail }) => ({ step, status, detail }));
+  return { target, answers: outcome === "ok", summary, steps: shown, ...(withheld && { withheld }) };
 }
 
 function preview(target: Target): string {
