@@ -5,12 +5,12 @@ import { relevance } from "../about.ts";
 import { call, type Fault } from "../check.ts";
 import { describeFolder } from "../follow/contents.ts";
 import { refusedTo } from "../follow/permissions.ts";
-import { orElse, statOf, pathsInFolders } from "../host-files.ts";
+import { statOf, pathsInFolders } from "../host-files.ts";
 import type { Look } from "../look.ts";
-import { listeningSettings, NO_CONFIGURATION } from "../services/asked.ts";
-import { type Configuration, quoteSetting, type Setting, settingsOf } from "../services/configuration.ts";
+import { listeningSettings } from "../services/asked.ts";
+import { type Configuration, quoteSetting, type Setting, settingsOf, isPackaged } from "../services/configuration.ts";
 import { readLogFile, type Said } from "../services/log.ts";
-import { type MappedService } from "../services/map.ts";
+import { type MappedService, configurationInTime } from "../services/map.ts";
 import { ABOUT_ABSENCE } from "./asked-silent.ts";
 import { ABOUT_OTHER_MACHINES } from "./reachability.ts";
 import { top } from "../../core/collections.ts";
@@ -57,7 +57,7 @@ function ownSettings(configuration: Configuration): Setting[] {
     configuration,
     (text, { kind, path }) =>
       kind !== "program" &&
-      !/^(\/usr)?\/lib\/|mime\.types$/.test(path) &&
+      !isPackaged(path) && !path.endsWith("mime.types") &&
       /\w/.test(text) &&
       !/^\[|^(Description|Documentation|WantedBy)=/.test(text),
   );
@@ -84,7 +84,7 @@ function recentEdits(configuration: Configuration): { changedMs: number; note: s
 
 export async function editsElsewhere(services: readonly MappedService[]): Promise<string[]> {
   const edits = await Promise.all(
-    services.map(async (service) => recentEdits(await orElse(service.configuration(), NO_CONFIGURATION))),
+    services.map(async (service) => recentEdits(await configurationInTime(service))),
   );
   return top(edits.flat(), ({ changedMs }) => changedMs, 2).map(({ note }) => note);
 }
@@ -101,7 +101,7 @@ export function whatRuns(services: readonly MappedService[]): string[] {
 
 /** The files that are passed over, what was edited last, and the settings that hold the person's words. */
 export async function settingNotes({ about, files }: Look, service: MappedService): Promise<string[]> {
-  const configuration = await orElse(service.configuration(), NO_CONFIGURATION);
+  const configuration = await configurationInTime(service);
   const lines = ownSettings(configuration);
   const endings = recentEdits(configuration).map(({ note }) => note);
   const words = about.words.filter((word) => !service.stems.some((stem) => stem.includes(word)));

@@ -10,7 +10,7 @@ import { orElse } from "../host-files.ts";
 import type { Look } from "../look.ts";
 import { COMPLAINT_WINDOW_MS, judgeLog } from "../services/complaints.ts";
 import { fromJournal, isOfRun, isTroubled, readLogFile, readOutput, type Said } from "../services/log.ts";
-import type { MappedService } from "../services/map.ts";
+import { type MappedService, unitKey } from "../services/map.ts";
 import { areLogsClosed, entriesOf, WRITER_FIELDS } from "../sources.ts";
 import { faultOf, leadsElsewhere, lookDeeper, type Notes, WEIGHTS, type Writer, type LogFault } from "./asked-logs.ts";
 import { editsElsewhere, pathNotes, strayLogs, whatRuns } from "./asked-notes.ts";
@@ -21,7 +21,7 @@ const CONTAINERS_ASKED = 8;
 /** Runs on every host, and is nobody's question. */
 const PLUMBING = /^(\w+:)?(dbus|systemd-|(serial-|console-)?getty)/;
 
-/** The key of `nameOf`, but with a user's number for the name, and a container's name alone. */
+/** A `unitKey`, or a container's name. */
 function writerOf({ unit, fields }: JournalEntry): string | undefined {
   return (
     fields.CONTAINER_NAME ??
@@ -30,8 +30,7 @@ function writerOf({ unit, fields }: JournalEntry): string | undefined {
 }
 
 function keyOf({ found }: MappedService): string {
-  if ("container" in found) return found.container.name;
-  return found.unit.owner ? `${found.unit.owner.uid}:${found.unit.name}` : found.unit.name;
+  return "unit" in found ? unitKey(found.unit) : found.container.name;
 }
 
 /** The last hour's entries, by writer. If a few chatty writers fill the limit, the other services are read again. */

@@ -16,6 +16,7 @@ import { MESSAGE_IDS } from "../services/unit-events.ts";
 import { describeUnread, unreadFiles } from "../services/unread.ts";
 import { entriesOf } from "../sources.ts";
 import { readAccounts } from "../../host/users.ts";
+import { isPackaged } from "../services/configuration.ts";
 
 const FLAPS = 3;
 const FLAP_WINDOW_MS = 15 * MINUTE_MS;
@@ -239,7 +240,7 @@ export const unreadSettings: Check = {
           asked ||
           (kind !== "program" &&
             changedMs > unread.readMs + SETTLING_MS &&
-            !/compose\.ya?ml$|^\/(usr\/)?lib\/|^\/run\/|system\.control/.test(path) &&
+            !isPackaged(path) && !/compose\.ya?ml$|^\/run\/|system\.control/.test(path) &&
             (uid === 0
               ? path.startsWith("/etc/") || credentials.some((own) => own.uid !== 0)
               : !credentials.some((own) => own.uid === uid))),

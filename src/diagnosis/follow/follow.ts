@@ -2,10 +2,9 @@ import { isIP } from "node:net";
 import { judgeCertificateFile } from "../certificates.ts";
 import { orElse } from "../host-files.ts";
 import type { NextCall } from "../report.ts";
-import { NO_CONFIGURATION } from "../services/asked.ts";
 import { quoteSetting } from "../services/configuration.ts";
 import type { Said } from "../services/log.ts";
-import type { MappedService, MappedSources } from "../services/map.ts";
+import { type MappedService, type MappedSources, configurationInTime } from "../services/map.ts";
 import { endpointsOf, followRefused, followSocket, followUnknownName } from "./addresses.ts";
 import { followTurnedAway, TURNED_AWAY } from "./admission.ts";
 import { followForeign, followLowPort, followTaken } from "./binding.ts";
@@ -187,7 +186,7 @@ export async function followErrors(
   lines: readonly Pick<Said, "text">[],
   firstMs?: number,
 ): Promise<Followed> {
-  const configuration = await orElse(service.configuration(), NO_CONFIGURATION);
+  const configuration = await configurationInTime(service);
   const ofLines = lines.map(async ({ text }) => {
     const follow = KINDS.find(([pattern]) => pattern.test(text))?.[1];
     const leads = await orElse(

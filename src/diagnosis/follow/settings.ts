@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { escapeRegExp } from "../../core/text.ts";
 import { DAY_MS, duration, localTime, SECOND_MS } from "../../core/units.ts";
 import { readLimits } from "../../host/processes/descriptors.ts";
-import { type Configuration, type Setting, settingsOf } from "../services/configuration.ts";
+import { type Configuration, type Setting, settingsOf, isPackaged } from "../services/configuration.ts";
 import type { Lead, Trail } from "./lead.ts";
 
 export const CLASH =
@@ -28,7 +28,7 @@ function timeoutsFor(configuration: Configuration, text: string): Setting[] {
   const timeouts = settingsOf(
     configuration,
     (line, { kind, path }) =>
-      kind !== "program" && !/^(\/usr)?\/lib\//.test(path) && /^\W*[\w.-]*timeout/i.test(line),
+      kind !== "program" && !isPackaged(path) && /^\W*[\w.-]*timeout/i.test(line),
   );
   return timeouts.sort((a, b) => shared(b) - shared(a) || b.file.changedMs - a.file.changedMs).slice(0, 1);
 }

@@ -10,7 +10,7 @@ import { isUnitOutdated, type Unit, withUnitType } from "../../host/systemd/unit
 import { tidy } from "../evidence.ts";
 import type { Sources } from "../sources.ts";
 import { inDepth } from "./describe.ts";
-import { checkedName, type Found, findService, membersOf, nameOf } from "./find.ts";
+import { checkedName, type Found, findService, membersOf, nameOf, lookUpService } from "./find.ts";
 import type { Action, Controlled } from "./report.ts";
 import { type Judgement, judge, judgeRunning, standing, takeBaseline } from "./verdict.ts";
 
@@ -159,10 +159,7 @@ async function perform(
 
 /** Undefined if there is no such service. */
 function findIfAny({ host, signal }: Sources, typed: string): Promise<Found | undefined> {
-  return findService(host, checkedName(typed), signal).catch((error: unknown) => {
-    if (error instanceof UserError && error.code === "not_found") return undefined;
-    throw error;
-  });
+  return lookUpService(host, checkedName(typed), signal);
 }
 
 export async function planControl(

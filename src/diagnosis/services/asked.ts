@@ -3,11 +3,9 @@ import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { isWithin } from "../../core/paths.ts";
 import type { Host } from "../../host/host.ts";
 import { type About, relevance } from "../about.ts";
-import { orElse } from "../host-files.ts";
-import { type Configuration, type Setting, settingsOf, stemsOf } from "./configuration.ts";
-import type { MappedService, MappedSources } from "./map.ts";
+import { type Configuration, type Setting, settingsOf, stemsOf, isPackaged } from "./configuration.ts";
+import { type MappedService, type MappedSources, configurationInTime } from "./map.ts";
 
-export const NO_CONFIGURATION: Configuration = { files: [], mentioned: [], passedOver: [] };
 
 /** What people call a kind of service, and the ports assigned to that kind. */
 const TOPICS: readonly [RegExp, readonly number[]][] = [
@@ -61,7 +59,7 @@ function namesAsked({ text, words }: About): string[] {
 function ownLines({ files }: Configuration): string {
   return files
     .flatMap(({ kind, path, lines }) =>
-      kind === "settings" || /^(\/usr)?\/lib\/|^\/etc\/default\//.test(path) ? [] : lines,
+      kind === "settings" || isPackaged(path) || path.startsWith("/etc/default/") ? [] : lines,
     )
     .join("\n");
 }
@@ -80,7 +78,7 @@ export function listeningSettings(configuration: Configuration, port: number): S
 async function scoreOf(service: MappedService, about: About, topicPorts: readonly number[]): Promise<number> {
   const { found, stems, listeners, accounts, footprint } = service;
   const { words, ports, names, paths } = about;
-  const configuration = await orElse(service.configuration(), NO_CONFIGURATION);
+  const configuration = await configurationInTime(service);
   const { files, mentioned } = configuration;
   const listensOn = (wanted: readonly number[]): boolean =>
     listeners.some(({ port }) => wanted.includes(port));
@@ -126,7 +124,7 @@ async function scoreOf(service: MappedService, about: About, topicPorts: readonl
 
 /** Those that it is connected to, or whose name, port or socket its configuration holds. */
 async function upstreamsOf(service: MappedService, all: readonly MappedService[]): Promise<MappedService[]> {
-  const configuration = await orElse(service.configuration(), NO_CONFIGURATION);
+  const configuration = await configurationInTime(service);
   const isUsed = (port: number): boolean =>
     !service.listeners.some((own) => own.port === port) &&
     (service.peers.some(({ peerPort }) => peerPort === port) ||

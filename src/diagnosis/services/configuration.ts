@@ -19,6 +19,11 @@ export interface ConfigFile {
   readonly lines: readonly string[];
 }
 
+export const needsRestart = ({ kind }: ConfigFile): boolean => kind !== "settings" && kind !== "certificate";
+
+/** A package brought it, and no administrator wrote it. */
+export const isPackaged = (path: string): boolean => /^(\/usr)?\/lib\//.test(path);
+
 export interface Configuration {
   readonly files: ConfigFile[];
   /** The other paths that those files name: folders, logs, sockets, certificates. */

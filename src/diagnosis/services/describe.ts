@@ -12,7 +12,7 @@ import { areLogsClosed, journalGap, type Sources } from "../sources.ts";
 import { explainFailure, judgeLog, quoteComplaint } from "./complaints.ts";
 import { type Found, membersOf, nameOf } from "./find.ts";
 import { condense, readServiceLog, type Said, toLogLine } from "./log.ts";
-import { createServiceMap, describeListener, type MappedService, type MappedSources } from "./map.ts";
+import { createServiceMap, describeListener, type MappedService, type MappedSources, configurationInTime } from "./map.ts";
 import type { LogLine, Service } from "./report.ts";
 import { describeUnread, unreadFiles } from "./unread.ts";
 
@@ -122,7 +122,7 @@ export function summariseService(service: MappedService): string {
 async function mapDetails(sources: MappedSources, service: MappedService): Promise<string[]> {
   const { found, pids, accounts, unixSockets, peers } = service;
   const [configuration, logFiles, members, others] = await Promise.all([
-    orElse(service.configuration(), undefined),
+    configurationInTime(service),
     orElse(service.logFiles(), []),
     membersOf(sources, found),
     peers.length > 0 ? sources.services() : [],
@@ -132,7 +132,7 @@ async function mapDetails(sources: MappedSources, service: MappedService): Promi
     const other = isLocal && others.find(({ listeners }) => listeners.some(({ port }) => port === peerPort));
     return `${endpoint(peerAddress, peerPort)}${other ? ` (${other.name})` : ""}`;
   });
-  const [main, ...rest] = configuration?.files.filter(({ kind }) => kind !== "unit") ?? [];
+  const [main, ...rest] = configuration.files.filter(({ kind }) => kind !== "unit");
   const files = main ? [main, ...rest.sort((a, b) => b.changedMs - a.changedMs)] : [];
   const listed = (label: string, items: readonly string[]): string | false =>
     items.length > 0 && `${label}: ${few(items)}`;

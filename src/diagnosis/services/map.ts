@@ -90,7 +90,7 @@ export function unitLeads(
   };
 }
 
-export function containerLeads({ name, compose, mounts, image }: Container): Leads {
+function containerLeads({ name, compose, mounts, image }: Container): Leads {
   const words = [
     ...mounts.flatMap(({ source, isBind }) => (isBind ? source : [])),
     ...(compose?.files ?? []),
@@ -123,11 +123,12 @@ function published({ ports }: Container): Socket[] {
   });
 }
 
-function keyOf(found: Found): string {
-  if ("container" in found) return found.container.id.slice(0, 12);
-  const { name, owner } = found.unit;
+/** How the kernel and the journal know a unit: by its name, after its owner's number if it has one. */
+export function unitKey({ name, owner }: Unit): string {
   return owner ? `${owner.uid}:${name}` : name;
 }
+
+const keyOf = (found: Found): string => ("unit" in found ? unitKey(found.unit) : found.container.id.slice(0, 12));
 
 export function createServiceMap(sources: Sources): ServiceMap {
   const { host, signal } = sources;
@@ -276,4 +277,9 @@ export function createServiceMap(sources: Sources): ServiceMap {
 /** `127.0.0.1:5432`, `0.0.0.0:53/udp` */
 export function describeListener({ address, port, protocol }: Socket): string {
   return `${endpoint(address, port)}${protocol === "udp" ? "/udp" : ""}`;
+}
+
+/** For a reader that can do without: it is empty if it comes late. */
+export function configurationInTime({ configuration }: MappedService): Promise<Configuration> {
+  return orElse(configuration(), { files: [], mentioned: [], passedOver: [] });
 }

@@ -2,17 +2,13 @@ import { dirname } from "node:path";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { localTime, SECOND_MS } from "../../core/units.ts";
 import { TICKS_PER_SECOND } from "../../host/cpu.ts";
-import { readFootprint, readPidsByService } from "../../host/processes/footprint.ts";
 import { readProcess } from "../../host/processes/table.ts";
-import { hasSystemd } from "../../host/systemd/systemctl.ts";
-import { unitFilesOf } from "../../host/systemd/unit.ts";
-import { namesInFolder, orElse, statOf } from "../host-files.ts";
+import { orElse, statOf } from "../host-files.ts";
 import type { Sources } from "../sources.ts";
-import { NO_CONFIGURATION } from "./asked.ts";
-import { type ConfigFile, readConfiguration } from "./configuration.ts";
-import { findService } from "./find.ts";
+import { type ConfigFile, needsRestart } from "./configuration.ts";
+import { type Found } from "./find.ts";
 import { RELOADED, readServiceLog, type Said } from "./log.ts";
-import { createServiceMap, type MappedService, unitLeads } from "./map.ts";
+import { type MappedService, configurationInTime } from "./map.ts";
 
 /** Files that changed after a running service last read them. */
 export interface Unread {
@@ -83,11 +79,16 @@ export function lastReloadMs({ found }: MappedService, log: readonly Said[]): nu
   return Math.max(said, ("unit" in found && !found.unit.hasReloadFailed && found.unit.reloadedMs) || 0);
 }
 
+/** What makes a service read these files. */
+export function actionFor(found: Found, files: readonly ConfigFile[]): Unread["action"] {
+  return "unit" in found && found.unit.canReload && !files.some(needsRestart) ? "reload" : "restart";
+}
+
 export async function unreadFiles(sources: Sources, service: MappedService): Promise<Unread | undefined> {
   const { found, pids, footprint } = service;
   const startedMs = "unit" in found ? found.unit.startedMs : found.container.startedMs;
   if (pids.length === 0 || startedMs === undefined) return undefined;
-  const newer = (await orElse(service.configuration(), NO_CONFIGURATION)).files.filter(
+  const newer = (await configurationInTime(service)).files.filter(
     ({ path, changedMs }) =>
       changedMs > startedMs && changedMs <= Date.now() && !footprint.written.some((own) => own.path === path),
   );
@@ -100,7 +101,7 @@ export async function unreadFiles(sources: Sources, service: MappedService): Pro
     reloadedMs + (reloadedMs % SECOND_MS === 0 ? SECOND_MS : 0),
     workersStartMs(sources, service, startedMs),
   );
-  const needsRestart = ({ kind }: ConfigFile): boolean => kind !== "settings" && kind !== "certificate";
+  
   const isWatched = async ({ path, inode }: ConfigFile): Promise<boolean> =>
     footprint.watchedInodes.has(inode) ||
     footprint.watchedInodes.has((await statOf(sources, dirname(path)))?.ino ?? 0n);
@@ -109,84 +110,16 @@ export async function unreadFiles(sources: Sources, service: MappedService): Pro
     .filter((file, index) => needsRestart(file) || (file.changedMs > readMs && !watched[index]))
     .sort((a, b) => b.changedMs - a.changedMs);
   if (files.length === 0) return undefined;
-  const canReload = "unit" in found && found.unit.canReload && !files.some(needsRestart);
+  
   return {
     files,
     readMs: files.some(needsRestart) ? startedMs : readMs,
-    action: canReload ? "reload" : "restart",
+    action: actionFor(found, files),
   };
 }
 
-export interface Reader {
-  /** As `control_service` takes it. */
-  readonly name: string;
-  /** What makes it read them. */
-  readonly action: "reload" | "restart";
-  readonly paths: string[];
-}
 
-/** From /proc and the files alone, so that an edit which concerns no service starts no program. */
-async function likelyReaders(
-  sources: Sources,
-  paths: readonly string[],
-  isMeant: (file: ConfigFile) => boolean,
-): Promise<{ units: string[]; hasContainers: boolean }> {
-  const { host, signal } = sources;
-  const inEtc = await namesInFolder(sources, "/etc");
-  const units: string[] = [];
-  let hasContainers = false;
-  for (const [key = "", pids] of await readPidsByService(host, signal)) {
-    if (/^[0-9a-f]{12}$/.test(key)) {
-      // The fourth field of mountinfo is the part of the host's filesystem that a bind shows.
-      const roots = (host.read(`/proc/${pids[0]}/mountinfo`) ?? "")
-        .split("\n")
-        .map((line) => line.split(" ")[3] ?? "/");
-      hasContainers ||= roots.some(
-        (root) => root !== "/" && paths.some((path) => path.includes(root.replace(/\/\/deleted$/, ""))),
-      );
-    } else if (hasSystemd(host) && /^[^:]+\.service$/.test(key)) {
-      const leads = unitLeads(host, key, unitFilesOf(host, key), readFootprint(host, pids.slice(0, 1)));
-      const { files } = await readConfiguration(sources, leads, inEtc);
-      if (files.some(isMeant)) units.push(key);
-    }
-  }
-  return { units, hasContainers };
-}
 
-/** The running services that read any of these files, which must exist. */
-export async function servicesThatRead(sources: Sources, paths: readonly string[]): Promise<Reader[]> {
-  const stats = await Promise.all(paths.map((path) => statOf(sources, path)));
-  const pathOf = ({ path, inode, changedMs }: ConfigFile): string | undefined =>
-    paths.find(
-      (one, index) =>
-        one === path || (stats[index]?.ino === inode && Number(stats[index]?.mtimeMs) <= changedMs),
-    );
-  const { units, hasContainers } = await likelyReaders(sources, paths, (file) => pathOf(file) !== undefined);
-  const map = createServiceMap(sources);
-  const running = hasContainers ? (await map.containers()).containers.filter(({ pid }) => pid) : [];
-  const found = [
-    ...(await Promise.all(units.map((name) => findService(sources.host, name, sources.signal)))),
-    ...running.map((container) => ({ container })),
-  ];
-  const readers = found.map(async (one): Promise<Reader[]> => {
-    const { name, configuration } = await map.mapped(one);
-    const files = (await configuration()).files.filter(pathOf);
-    const canReload =
-      "unit" in one &&
-      one.unit.canReload &&
-      files.every(({ kind }) => kind === "settings" || kind === "certificate");
-    return files.length > 0
-      ? [
-          {
-            name,
-            action: canReload ? "reload" : "restart",
-            paths: files.flatMap((file) => pathOf(file) ?? []),
-          },
-        ]
-      : [];
-  });
-  return (await Promise.all(readers)).flat();
-}
 
 /** Which files, since when, and whether the service's own checker would take them. */
 export async function describeUnread(

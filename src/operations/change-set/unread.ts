@@ -1,6 +1,6 @@
 // A changed configuration does nothing until its service reads it, which is easy to forget.
 import { oneLine, someOf } from "../../core/text.ts";
-import type { Reader } from "../../diagnosis/services/unread.ts";
+import type { Reader } from "../../diagnosis/services/readers.ts";
 import type { Draft } from "../../files/changes/draft.ts";
 import { enginesInUse } from "../../host/containers/engines.ts";
 import { hasSystemd } from "../../host/systemd/systemctl.ts";
@@ -12,7 +12,7 @@ const PATHS_NAMED = 3;
 export async function readersOf(paths: readonly string[], context: SetContext): Promise<Reader[]> {
   const { host } = context;
   if (paths.length === 0 || (!hasSystemd(host) && enginesInUse(host).length === 0)) return [];
-  const { servicesThatRead } = await import("../../diagnosis/services/unread.ts");
+  const { servicesThatRead } = await import("../../diagnosis/services/readers.ts");
   return servicesThatRead(context, paths).catch(() => []);
 }
 
