@@ -32,3 +32,9 @@ export function call(tool: string, args: Finding["next"]["arguments"] = {}): Fin
 export function askKernel(look: Look, level: "warning" | "notice" = "warning"): Finding["next"] {
   return areLogsClosed(look) ? call("get_disk_space") : call("query_logs", { source: "kernel", level });
 }
+
+const CRITICAL_PERCENT = 98;
+
+/** Of something that is running full. */
+export const severityAt = (usedPercent: number): Fault["severity"] =>
+  usedPercent >= CRITICAL_PERCENT ? "critical" : "warning";

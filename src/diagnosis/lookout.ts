@@ -24,7 +24,8 @@ const CONTAINER_CGROUPS = ["docker", "memory/docker", "libpod_parent", "memory/l
 
 const ifHigh = (percent = 0): number => (percent < HIGH_PERCENT ? 0 : Math.floor(percent / 2));
 
-interface Memory {
+/** What one round leaves for the next. */
+interface Known {
   last?: Overview;
   signs?: string;
   /** The rounds for which `last` may still stand. */
@@ -35,16 +36,16 @@ interface Memory {
   readonly units: Map<string, { changedMs: number | undefined; states: string[] }>;
 }
 
-const emptyMemory = (): Memory => ({ roundsLeft: 0, logs: createLogSigns(), units: new Map() });
+const nothingKnown = (): Known => ({ roundsLeft: 0, logs: createLogSigns(), units: new Map() });
 
 /** What has failed and what runs. systemd changes the folder at each start and stop, and only then is it asked. */
-function unitSigns({ host, signal }: Sources, { units }: Memory): Promise<string[][]> {
+function unitSigns({ host, signal }: Sources, { units }: Known): Promise<string[][]> {
   const managers = hasSystemd(host) ? [undefined, ...unitOwners(host)] : [];
   const signs = managers.map(async (owner) => {
     const folder = `/run/${owner ? `user/${owner.uid}/` : ""}systemd/units`;
     const changedMs = statSync(host.locate(folder), { throwIfNoEntry: false })?.mtimeMs;
-    const known = units.get(folder);
-    if (known && changedMs !== undefined && known.changedMs === changedMs) return known.states;
+    const before = units.get(folder);
+    if (before && changedMs !== undefined && before.changedMs === changedMs) return before.states;
     const states = (await listUnits(host, signal, owner))
       .filter(({ name, subState }) => /failed|running|auto-restart/.test(subState) && !/^session-/.test(name))
       .map(({ name, subState }) => `${name} ${subState}`);
@@ -68,12 +69,12 @@ async function diskSigns(host: Host): Promise<unknown[]> {
   );
 }
 
-async function readSigns(sources: Sources, memory: Memory): Promise<unknown[]> {
+async function readSigns(sources: Sources, known: Known): Promise<unknown[]> {
   const { host } = sources;
   const readers = [
-    () => unitSigns(sources, memory),
+    () => unitSigns(sources, known),
     () => diskSigns(host),
-    () => memory.logs.read(sources),
+    () => known.logs.read(sources),
     () => {
       const { cgroup, usedPercent } = readMemory(host);
       return [ifHigh(usedPercent), ifHigh(cgroup?.usedPercent), readOomKills(host)];
@@ -84,7 +85,7 @@ async function readSigns(sources: Sources, memory: Memory): Promise<unknown[]> {
   return Promise.all(readers.map((read) => Promise.resolve().then<unknown>(read).catch(messageOf)));
 }
 
-async function probeTarget(sources: Sources, typed: string, { firewall }: Memory): Promise<Finding[]> {
+async function probeTarget(sources: Sources, typed: string, { firewall }: Known): Promise<Finding[]> {
   const { target, outcome, steps } = await probe(sources, typed, { reach: "approved", firewall });
   // Of the warnings, only a certificate's ends in a failure.
   const worst = steps.findLast(
@@ -113,17 +114,17 @@ const gist = (overview?: Overview): string =>
 
 /** One round, with the `probes`. `news` is a sign of the caller's own, such as when the last operation ended. */
 export async function lookOut(sources: Sources, news?: string): Promise<Overview> {
-  const memory = sources.host.remember(emptyMemory);
-  const signs = JSON.stringify([news, sources.mutes?.list(), await readSigns(sources, memory)]);
-  if (!memory.last || signs !== memory.signs || --memory.roundsLeft <= 0) {
-    const overview = await survey(sources, "", [...CHECKS, memory.logs.mapping]);
+  const known = sources.host.remember(nothingKnown);
+  const signs = JSON.stringify([news, sources.mutes?.list(), await readSigns(sources, known)]);
+  if (!known.last || signs !== known.signs || --known.roundsLeft <= 0) {
+    const overview = await survey(sources, "", [...CHECKS, known.logs.mapping]);
     // What has just changed may be a blip, so an answer stands only once it has been given twice.
-    const roundsLeft = gist(overview) === gist(memory.last) ? ALERT_LIMITS.fullLookRounds : 1;
-    Object.assign(memory, { last: overview, signs, roundsLeft, firewall: once(() => readFirewall(sources)) });
+    const roundsLeft = gist(overview) === gist(known.last) ? ALERT_LIMITS.fullLookRounds : 1;
+    Object.assign(known, { last: overview, signs, roundsLeft, firewall: once(() => readFirewall(sources)) });
   }
-  const last = memory.last as Overview;
+  const last = known.last as Overview;
   const probed = await Promise.allSettled(
-    sources.host.config.probes.map((target) => probeTarget(sources, target, memory)),
+    sources.host.config.probes.map((target) => probeTarget(sources, target, known)),
   );
   sources.signal.throwIfAborted();
   const findings = [

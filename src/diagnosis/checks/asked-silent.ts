@@ -2,7 +2,7 @@
 import { localTime } from "../../core/units.ts";
 import { relevance } from "../about.ts";
 import { call, type Fault } from "../check.ts";
-import { admissionSettings, listsWithout } from "../follow/admission.ts";
+import { listsWithout, whoMayUse } from "../follow/admission.ts";
 import { limitsReached } from "../follow/capacity.ts";
 import { describeFolder } from "../follow/contents.ts";
 import type { Lead } from "../follow/lead.ts";
@@ -11,7 +11,6 @@ import { dataPaths, movedSockets } from "../follow/unmet.ts";
 import { activitiesOf } from "../follow/waits.ts";
 import { orElse, statOf } from "../host-files.ts";
 import type { Look } from "../look.ts";
-import { quoteSetting } from "../services/configuration.ts";
 import { type MappedService } from "../services/map.ts";
 import { credentialsOf, FIRST_PERSON_UID } from "../rights.ts";
 
@@ -22,25 +21,23 @@ const ABOUT_SOME_CLIENTS =
 const HANGS =
   /\b(hang\w*|hung|stuck|stall\w*|freez\w*|frozen|slow\w*|forever|never (ends?|finish\w*|returns?)|tim(e|es|ed|ing) ?outs?)\b/i;
 
+/** None without evidence. */
+function faultIn(name: string, kind: string, title: string, evidence: string[]): Fault[] {
+  const next = call("service_status", { name });
+  return evidence.length > 0 ? [{ id: `${kind}:${name}`, severity: "warning", title, evidence, next, isAsked: true }] : [];
+}
+
 /** A person who is named, and whom a list in the service's settings leaves out, or one of its folders refuses. */
 async function refusals(look: Look, service: MappedService, account: string): Promise<Fault[]> {
   const { name, credentials } = service;
   const who = credentialsOf(look.host, account);
   if (!who || who.uid < FIRST_PERSON_UID) return [];
-  const fault = (kind: string, title: string, evidence: string[]): Fault[] =>
-    evidence.length > 0
-      ? [
-          {
-            id: `${kind}:${name}:${account}`,
-            severity: "warning",
-            title,
-            evidence,
-            causedBy: [`login:${account}`, `log:${name}`],
-            next: call("service_status", { name }),
-            isAsked: true,
-          },
-        ]
-      : [];
+  const fault = (kind: string, title: string, facts: string[]): Fault[] =>
+    faultIn(name, kind, title, facts).map((one) => ({
+      ...one,
+      id: `${one.id}:${account}`,
+      causedBy: [`login:${account}`, `log:${name}`],
+    }));
   // Only a service that has root can take on the rights of the person who logs in.
   const paths =
     credentials.some(({ uid }) => uid === 0) && service.listeners.length > 0 ? await dataPaths(service) : [];
@@ -107,21 +104,10 @@ export async function silentFaults(
     pid && HANGS.test(look.about.text) ? orElse(activitiesOf(look, pid), []) : [],
     Promise.all(look.about.accounts.map((account) => refusals(look, service, account))),
   ]);
-  const fault = (kind: string, title: string, found: readonly { fact: string }[]): Fault[] =>
-    found.length > 0
-      ? [
-          {
-            id: `${kind}:${name}`,
-            severity: "warning",
-            title,
-            evidence: found.map(({ fact }) => fact),
-            next: call("service_status", { name }),
-            isAsked: true,
-          },
-        ]
-      : [];
+  const fault = (kind: string, title: string, found: readonly Lead[]): Fault[] =>
+    faultIn(name, kind, title, found.map(({ fact }) => fact));
   const isAboutLogs = /log(s|ging|rotate)?\b(?! ?(in|on)\b)|space|disk/i.test(text);
-  const admitted = ABOUT_SOME_CLIENTS.test(text) ? admissionSettings(await service.configuration()) : [];
+  const admitted = ABOUT_SOME_CLIENTS.test(text) && whoMayUse(name, await service.configuration());
   const heldUp = activities.filter(({ isHeldUp }) => isHeldUp);
   return {
     faults: [
@@ -144,7 +130,7 @@ export async function silentFaults(
       ...refused.flat(),
     ],
     facts: [
-      ...(admitted.length > 0 ? [`Who may use ${name}: ${admitted.map(quoteSetting).join(" | ")}`] : []),
+      ...(admitted ? [admitted] : []),
       ...folders.slice(0, 2).map(({ fact }) => fact),
       ...(heldUp.length > 0 ? [] : activities.slice(0, 2).map(({ fact }) => `${name} runs ${fact}`)),
     ],

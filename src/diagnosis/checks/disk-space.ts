@@ -7,12 +7,11 @@ import { type Contents, mayName, measureBriefly } from "../../host/folder-conten
 import { isImage } from "../../host/mounts.ts";
 import { type DeletedFile, readWrittenFiles } from "../../host/processes/descriptors.ts";
 import { type Pool, poolOf, readDatasets, readPools } from "../../host/zfs.ts";
-import { type Check, call, type Fault } from "../check.ts";
+import { type Check, call, type Fault, severityAt } from "../check.ts";
 import { describeProcess } from "../evidence.ts";
 import type { Look } from "../look.ts";
 
 const WARNING_PERCENT = 90;
-const CRITICAL_PERCENT = 98;
 /** A large disk with this much left is in no danger, whatever the percentage. */
 const AMPLE_BYTES = 100 * GIB;
 /** Smaller ones are placeholders that sandboxes mount. */
@@ -22,8 +21,6 @@ const HELD_SHARE = 0.1;
 /** A file or folder with less of the used space is not its cause. */
 const CULPRIT_SHARE = 0.05;
 
-const severityAt = (percent: number): Fault["severity"] =>
-  percent >= CRITICAL_PERCENT ? "critical" : "warning";
 
 function isFull(usedPercent: number, availableBytes: number): boolean {
   return usedPercent >= WARNING_PERCENT && availableBytes < AMPLE_BYTES;

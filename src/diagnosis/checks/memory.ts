@@ -7,7 +7,7 @@ import { type Memory, memoryParts, readMeminfo, readMemory, readOomKills } from 
 import { readLargestPrograms } from "../../host/memory-breakdown.ts";
 import { isInMemory } from "../../host/mounts.ts";
 import { readStartMs } from "../../host/time.ts";
-import type { LogEntry } from "../../logs/entry.ts";
+import { type LogEntry, PRIORITY } from "../../logs/entry.ts";
 import { readRingBuffer } from "../../logs/kernel.ts";
 import { type Check, call, type Observation } from "../check.ts";
 import { describeProcess } from "../evidence.ts";
@@ -126,7 +126,7 @@ async function readKills(look: Look): Promise<Kill[] | undefined> {
   if (buffered?.length || (await look.journalGap())) return buffered;
 
   const filter = { sinceMs: look.nowMs - HOST_WINDOW_MS, last: DIAGNOSIS_LIMITS.journalEntries };
-  const logged = parseKills(await entriesOf(look, { ...filter, kernel: true, priority: 3 }));
+  const logged = parseKills(await entriesOf(look, { ...filter, kernel: true, priority: PRIORITY.error }));
   if (logged.length > 0) return logged;
   const inUnits = await entriesOf(look, {
     ...filter,

@@ -13,7 +13,7 @@ import { readOwner } from "../../host/processes/owner.ts";
 import { type SampledProcess, type WatchedProcess, watchProcesses } from "../../host/processes/sampling.ts";
 import { ageSeconds, readCommands, readProcess } from "../../host/processes/table.ts";
 import { readUptime } from "../../host/time.ts";
-import { type Check, call, type Observation } from "../check.ts";
+import { type Check, call, type Observation, severityAt } from "../check.ts";
 import { describeProcess } from "../evidence.ts";
 import type { Look } from "../look.ts";
 
@@ -148,21 +148,21 @@ export const suspendedServices: Check = {
     const mainPids = new Set(suspended.length > 0 ? (await units()).map(({ mainPid }) => mainPid) : []);
     return suspended
       .filter(({ pid }) => mainPids.has(pid))
-      .map((one) => ({
-        id: `service:${readOwner(host, one.pid).unit ?? one.name}`,
-        severity: "critical",
-        title: `${readOwner(host, one.pid).unit ?? one.name} is suspended by a stop signal (state T)`,
-        evidence: [`${describeProcess(host, one)} does nothing until it gets SIGCONT`],
-        next: call("list_processes", { pid: one.pid }),
-      }));
+      .map((one) => {
+        const unit = readOwner(host, one.pid).unit ?? one.name;
+        return {
+          id: `service:${unit}`,
+          severity: "critical",
+          title: `${unit} is suspended by a stop signal (state T)`,
+          evidence: [`${describeProcess(host, one)} does nothing until it gets SIGCONT`],
+          next: call("list_processes", { pid: one.pid }),
+        };
+      });
   },
 };
 
 const WARNING_PERCENT = 85;
-const CRITICAL_PERCENT = 98;
 
-const severityAt = (usedPercent: number): "critical" | "warning" =>
-  usedPercent >= CRITICAL_PERCENT ? "critical" : "warning";
 
 function describe({ host }: Look, pid: number): string {
   return describeProcess(host, { pid, name: readProcess(host, pid)?.name ?? "?" });

@@ -1,6 +1,6 @@
 // Whom a service lets in, by its settings.
 import { readAccounts } from "../../host/users.ts";
-import { type Configuration, quoteSetting, type Setting, settingsOf } from "../services/configuration.ts";
+import { type Configuration, quoteSetting, settingsOf } from "../services/configuration.ts";
 import type { MappedService, MappedSources } from "../services/map.ts";
 import { endpointsOf, inRun } from "./addresses.ts";
 import type { Lead, Trail } from "./lead.ts";
@@ -18,13 +18,14 @@ const LIST =
 const MOST_SETTINGS = 3;
 
 /** The settings that decide who may use a service, those edited last first. */
-export function admissionSettings(configuration: Configuration): Setting[] {
-  return settingsOf(
+export function whoMayUse(name: string, configuration: Configuration): string | undefined {
+  const newest = settingsOf(
     configuration,
     (text, { kind, path }) => kind === "settings" && (ADMISSION.test(text) || RULES_FILE.test(path)),
   )
     .sort((a, b) => b.file.changedMs - a.file.changedMs)
     .slice(0, MOST_SETTINGS);
+  return newest.length > 0 ? `Who may use ${name}: ${newest.map(quoteSetting).join(" | ")}` : undefined;
 }
 
 /** Looks at the service that refused: the one that the line names, or else its writer. */
@@ -47,11 +48,9 @@ export async function followTurnedAway(trail: Trail): Promise<Lead[]> {
     : [];
   if (listeners.length + unixSockets.length === 0 || !whole.files.some(({ kind }) => kind === "settings"))
     return client;
-  const newest = admissionSettings(whole);
   const fact =
-    newest.length > 0
-      ? `Who may use ${name}: ${newest.map(quoteSetting).join(" | ")}`
-      : `No setting of ${name} names passwords or admits anonymous clients, so its built-in default decides who is refused`;
+    whoMayUse(name, whole) ??
+    `No setting of ${name} names passwords or admits anonymous clients, so its built-in default decides who is refused`;
   return [...client, { fact }];
 }
 
