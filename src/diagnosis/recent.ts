@@ -1,9 +1,9 @@
 import { messageOf, UserError } from "../core/errors.ts";
 import { DIAGNOSIS_LIMITS } from "../core/limits/diagnosis.ts";
-import { parseMoment } from "../core/moment.ts";
+import { parseWindow } from "../core/moment.ts";
 import type { Operation } from "../core/operation.ts";
 import { someOf } from "../core/text.ts";
-import { count, localTime } from "../core/units.ts";
+import { count, localTime, DAY_MS } from "../core/units.ts";
 import type { Changes } from "../files/changes/changes.ts";
 import { readEtcChanges } from "../host/etc-changes.ts";
 import { readContainerKind } from "../host/identity.ts";
@@ -150,13 +150,8 @@ export async function readRecentChanges(
   context: RecentSources,
 ): Promise<{ since: string; changes: Change[]; notes: string[] }> {
   const kinds = Object.keys(SOURCES) as Kind[];
-  const sinceMs = parseMoment(since);
-  if (sinceMs > Date.now()) {
-    throw new UserError(
-      "invalid_input",
-      `since (${localTime(sinceMs)}) is in the future. Give one such as 24h.`,
-    );
-  }
+  const [sinceMs] = spanAsked({ since });
+
   context.progress("Reading package logs, the journal and /etc");
   const results = await Promise.all(
     kinds.map((kind) =>
@@ -188,4 +183,19 @@ export async function readRecentChanges(
     changes: lists.flat(),
     notes: results.flatMap(({ gaps = [] }) => gaps),
   };
+}
+
+/** By default the last day, or the day before `until`. */
+export function spanAsked(query: { since?: string; until?: string }, nowMs = Date.now()): [sinceMs: number, untilMs: number] {
+  const window = parseWindow(
+    { since: query.since?.trim() || undefined, until: query.until?.trim() || undefined },
+    nowMs,
+  );
+  const untilMs = Math.min(window.untilMs ?? nowMs, nowMs);
+  const sinceMs = window.sinceMs ?? untilMs - DAY_MS;
+  if (sinceMs <= untilMs) return [sinceMs, untilMs];
+  throw new UserError(
+    "invalid_input",
+    `since (${localTime(sinceMs)}) is in the future. Give one such as 24h.`,
+  );
 }

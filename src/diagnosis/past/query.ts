@@ -1,9 +1,7 @@
 // The answer of query_history.
 import { type ChartMark, FIGURES, type Figure } from "../../core/chart.ts";
 import { groupBy, top } from "../../core/collections.ts";
-import { UserError } from "../../core/errors.ts";
 import { HISTORY_LIMITS } from "../../core/limits/history.ts";
-import { parseWindow } from "../../core/moment.ts";
 import { bytes, count, DAY_MS, duration, localTime, MINUTE_MS, SECOND_MS } from "../../core/units.ts";
 import { findGaps } from "../../history/episodes.ts";
 import { extendTracks, findGrowth, type Growth } from "../../history/growth.ts";
@@ -26,7 +24,7 @@ import {
 } from "../../history/point.ts";
 import { type About, parseAbout, relevance } from "../about.ts";
 import { tidy } from "../evidence.ts";
-import type { RecentSources } from "../recent.ts";
+import { type RecentSources, spanAsked } from "../recent.ts";
 import { type EndedJob, readChangeMarks, readUnitLog, type UnitLog } from "./events.ts";
 import {
   describeEpisode,
@@ -67,20 +65,6 @@ const { listed } = HISTORY_LIMITS;
 /** The journal is asked about all of a span up to this long, and else only about its episodes. */
 const WHOLE_JOURNAL_MS = 2 * DAY_MS;
 
-/** By default the last day, or the day before `until`. */
-export function spanAsked(query: Query, nowMs = Date.now()): [sinceMs: number, untilMs: number] {
-  const window = parseWindow(
-    { since: query.since?.trim() || undefined, until: query.until?.trim() || undefined },
-    nowMs,
-  );
-  const untilMs = Math.min(window.untilMs ?? nowMs, nowMs);
-  const sinceMs = window.sinceMs ?? untilMs - DAY_MS;
-  if (sinceMs <= untilMs) return [sinceMs, untilMs];
-  throw new UserError(
-    "invalid_input",
-    `since (${localTime(sinceMs)}) is in the future. Give one such as 24h.`,
-  );
-}
 
 function describeFigures(points: readonly Point[], about: About): Past["figures"] {
   return [...new Set<Figure>(["cpu", "memory", "load", ...figuresAsked(about)])].flatMap((figure) => {
