@@ -90,7 +90,7 @@ const units: Source = async (context, sinceMs) => {
   });
   const gap = hasSystemd(context.host) ? await journalGap(context) : noSystemd(context.host);
   if (gap) return missing(gap);
-  const entries = await readUnitEvents(context, sinceMs);
+  const entries = await readUnitEvents(context, { sinceMs });
   const isCut = entries.length >= DIAGNOSIS_LIMITS.unitEvents;
   return {
     events: summariseUnitEvents(entries),

@@ -2,15 +2,14 @@
 
 import type { ChartMark } from "../../core/chart.ts";
 import { groupBy } from "../../core/collections.ts";
-import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { someOf } from "../../core/text.ts";
 import { bytes, duration, MIB, MINUTE_MS, SECOND_MS } from "../../core/units.ts";
 import { counter } from "../../host/fields.ts";
 import type { JournalEntry } from "../../logs/format/journal-entry.ts";
 import { tidy } from "../evidence.ts";
 import { type RecentSources, SOURCES } from "../recent.ts";
-import { listUnitEvents, MESSAGE_IDS } from "../services/unit-events.ts";
-import { entriesOf, type Sources } from "../sources.ts";
+import { listUnitEvents, MESSAGE_IDS, readUnitEvents } from "../services/unit-events.ts";
+import { type Sources } from "../sources.ts";
 
 const orNone = <T>(items: Promise<T[]>): Promise<T[]> => items.catch(() => []);
 
@@ -52,6 +51,7 @@ export async function readChangeMarks(
 
 /** From systemd's catalog: a unit begins to start, and what it used in all, which is logged when it ends. */
 const [STARTING, RESOURCES] = ["7d4958e842da4a758f6c1cdc7b36dcc5", "ae8f7b866b0347b9af31fe1c80b127c0"];
+const USE_FIELDS = ["CPU_USAGE_NSEC", "IO_METRIC_READ_BYTES", "IO_METRIC_WRITE_BYTES"];
 const HEAVY = { cpuSeconds: 1, ioBytes: 100 * MIB, runSeconds: 3 };
 
 export interface EndedJob {
@@ -72,7 +72,9 @@ interface UnitRun {
   used?: JournalEntry["fields"];
 }
 
-function runsOf(unit: string, entries: readonly JournalEntry[]): UnitRun[] {
+/** From the entries of one unit. */
+function runsOf(entries: readonly JournalEntry[]): UnitRun[] {
+  const unit = entries[0]?.unit ?? "";
   const runs: UnitRun[] = [{ unit }];
   for (const { timeMs, message, fields } of entries) {
     const [id, run] = [fields.MESSAGE_ID, runs.at(-1) as UnitRun];
@@ -108,22 +110,13 @@ export interface UnitLog {
 }
 
 export async function readUnitLog(context: Sources, sinceMs: number, untilMs: number): Promise<UnitLog> {
-  const ids = [STARTING, RESOURCES, ...Object.values(MESSAGE_IDS)];
-  const entries = await orNone(
-    entriesOf(context, {
-      matches: ["_PID=1", ...ids.map((id) => `MESSAGE_ID=${id}`)],
-      fields:
-        "MESSAGE_ID _BOOT_ID JOB_RESULT CPU_USAGE_NSEC IO_METRIC_READ_BYTES IO_METRIC_WRITE_BYTES".split(" "),
-      last: DIAGNOSIS_LIMITS.unitEvents,
-      sinceMs,
-      untilMs,
-    }),
-  );
-  const byUnit = [...groupBy(entries, ({ unit = "" }) => unit)].filter(([unit]) =>
-    /\.(service|scope)$/.test(unit),
-  );
+  const more = { ids: [STARTING, RESOURCES], fields: USE_FIELDS };
+  const entries = await orNone(readUnitEvents(context, { sinceMs, untilMs }, more));
+  const ofJobs = entries.filter(({ unit = "" }) => /\.(service|scope)$/.test(unit));
+  // A run that a crash cut short has no end, and the next boot's is another.
+  const byUnit = groupBy(ofJobs, ({ unit, fields }) => `${fields._BOOT_ID} ${unit}`);
   return {
-    jobs: byUnit.flatMap(([unit, own]) => runsOf(unit, own).flatMap(jobOf)),
+    jobs: [...byUnit.values()].flatMap(runsOf).flatMap(jobOf),
     marks: listUnitEvents(entries).map(({ timeMs, subject, what }) => ({
       timeMs,
       kind: "service",

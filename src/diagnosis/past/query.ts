@@ -1,6 +1,6 @@
 // The answer of query_history.
 import { type ChartMark, FIGURES, type Figure } from "../../core/chart.ts";
-import { groupBy, top } from "../../core/collections.ts";
+import { groupBy, top, sum } from "../../core/collections.ts";
 import { HISTORY_LIMITS } from "../../core/limits/history.ts";
 import { bytes, count, DAY_MS, duration, localTime, MINUTE_MS, SECOND_MS } from "../../core/units.ts";
 import { findGaps } from "../../history/episodes.ts";
@@ -26,15 +26,7 @@ import { type About, parseAbout, relevance } from "../about.ts";
 import { tidy } from "../evidence.ts";
 import { type RecentSources, spanAsked } from "../recent.ts";
 import { type EndedJob, readChangeMarks, readUnitLog, type UnitLog } from "./events.ts";
-import {
-  describeEpisode,
-  describeJob,
-  describeValue,
-  surroundings,
-  type Told,
-  tellEpisodes,
-  withEvents,
-} from "./story.ts";
+import { describeEpisode, describeJob, describeValue, type Told, tellEpisodes, withEvents, spansAround, weightOfMark } from "./story.ts";
 import { disksAsked, figuresAsked, isAskedGrowth } from "./topics.ts";
 import { growthFacts, growthTitle, readReceding, stillHeld, TREND_MS } from "./trends.ts";
 
@@ -163,7 +155,7 @@ function otherEvents(
   const heavy = jobs.filter(({ unit }) => !told.some((text) => text.startsWith(`${unit} `)));
   return [
     ...top(heavy, ({ effort }) => effort, 3).map(describeJob),
-    ...top(latest, ({ text, timeMs }) => timeMs * (text.endsWith("failed") ? 2 : 1), listed).map(
+    ...top(latest, ({ text, timeMs }) => timeMs * weightOfMark(text), listed).map(
       ({ text, times, timeMs }) =>
         `${text}${times > 1 ? ` ${times} times, last` : ""} at ${localTime(timeMs)}`,
     ),
@@ -177,14 +169,13 @@ export async function queryHistory(query: Query, context: RecentSources): Promis
   const readLogs = (span: [number, number]): Promise<UnitLog> => readUnitLog(context, ...span);
   const isShort = untilMs - sinceMs <= WHOLE_JOURNAL_MS;
   // Begun first, so that the programs which read the logs work while the history is parsed.
-  const [changes, whole] = [
-    readChangeMarks(context, sinceMs, untilMs),
-    isShort && readLogs([sinceMs, untilMs]),
-  ];
-
+  const changes = readChangeMarks(context, sinceMs, untilMs);
+  // Its failure is met below, and must not count as unhandled until then.
+  changes.catch(() => undefined);
+  const whole = isShort && readLogs([sinceMs, untilMs]);
   const points = readHistory(host, sinceMs, untilMs);
   const { told, total } = tellEpisodes(host, points, about);
-  const logs = Promise.all(whole ? [whole] : told.map(surroundings).map(readLogs));
+  const logs = Promise.all(whole ? [whole] : spansAround(told).map(readLogs));
   const [figures, users] = [describeFigures(points, about), describeUsers(points, about)];
   const growing = points.length > 0 ? await describeGrowth(context, untilMs, about) : [];
   const jobs = (await logs).flatMap((log) => log.jobs);
@@ -195,7 +186,7 @@ export async function queryHistory(query: Query, context: RecentSources): Promis
     since: new Date(sinceMs).toISOString(),
     until: new Date(untilMs).toISOString(),
     isRecording: recording,
-    recordedSeconds: Math.round(points.reduce((sum, point) => sum + spanMs(point), 0) / SECOND_MS),
+    recordedSeconds: Math.round(sum(points, spanMs) / SECOND_MS),
     figures,
     users,
     episodes: episodes.map((episode) => ({ ...episode, text: describeEpisode(episode) })),

@@ -128,9 +128,23 @@ export function tellEpisodes(
 }
 
 /** The time around an episode in which an event may be its cause or effect. */
-export function surroundings({ start, seconds = 0 }: Told): [sinceMs: number, untilMs: number] {
+function surroundings({ start, seconds = 0 }: Told): [sinceMs: number, untilMs: number] {
   return [Date.parse(start) - NEAR_MS, Date.parse(start) + seconds * SECOND_MS + NEAR_MS];
 }
+
+/** The surroundings of episodes that are in the order of time. Those that overlap are one, so that no event is in two. */
+export function spansAround(episodes: readonly Told[]): [sinceMs: number, untilMs: number][] {
+  const spans: [number, number][] = [];
+  for (const [sinceMs, untilMs] of episodes.map(surroundings)) {
+    const last = spans.at(-1);
+    if (last && sinceMs <= last[1]) last[1] = Math.max(last[1], untilMs);
+    else spans.push([sinceMs, untilMs]);
+  }
+  return spans;
+}
+
+/** A failure comes before other events. */
+export const weightOfMark = (text: string): number => (text.endsWith("failed") ? 2 : 1);
 
 export const describeJob = ({ unit, what, timeMs }: EndedJob): string =>
   `${unit} ${what} and ended at ${localTime(timeMs)}`;
@@ -141,7 +155,7 @@ export function withEvents(episode: Told, jobs: readonly EndedJob[], marks: read
   const ended = top(jobs.filter(isNear), ({ effort }) => effort, 2).map(
     ({ unit, what }) => `${unit} ${what} and ended`,
   );
-  const texts = top(marks.filter(isNear), ({ text }) => (text.endsWith("failed") ? 2 : 1), marks.length).map(
+  const texts = top(marks.filter(isNear), ({ text }) => weightOfMark(text), marks.length).map(
     ({ text }) => text,
   );
   return { ...episode, events: [...ended, ...new Set(texts)].slice(0, HISTORY_LIMITS.listed) };

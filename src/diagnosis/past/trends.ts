@@ -27,7 +27,7 @@ export function readReceding(host: Host, sinceMs: number, untilMs: number): Poin
 
 interface Distant {
   readonly tracks: Tracks;
-  readonly untilMs: number;
+  untilMs: number;
 }
 
 function readDistant(host: Host): Distant {
@@ -38,7 +38,7 @@ function readDistant(host: Host): Distant {
 
 /** The checks run every minute, so a process reads only what is new to it, and now and then starts afresh. */
 export function readTracks(host: Host, nowMs: number): Distant {
-  const known: { tracks: Tracks; untilMs: number } = host.remember(readDistant, HISTORY_LIMITS.pastReuseMs);
+  const known = host.remember(readDistant, HISTORY_LIMITS.pastReuseMs);
   const points = readHistory(host, known.untilMs, nowMs).filter(({ start }) => start >= known.untilMs);
   extendTracks(known.tracks, points);
   known.untilMs = points.at(-1)?.end ?? known.untilMs;

@@ -22,14 +22,18 @@ type Happening = "started" | "restarted" | "stopped" | "reloaded" | "failed";
 /** What systemd does for each login and each `systemd-run`. */
 const PASSING_UNIT = /^(user@|user-runtime-dir@|run-[urp][0-9a-f]|(serial-|container-)?getty@)/;
 
-/** The messages of the system's manager about jobs and failures, oldest first. */
-export function readUnitEvents(context: LogContext, sinceMs: number): Promise<JournalEntry[]> {
+/** The messages of the system's manager about jobs and failures, oldest first, with `more` kinds and fields. */
+export function readUnitEvents(
+  context: LogContext,
+  span: { sinceMs: number; untilMs?: number },
+  more: { ids: string[]; fields: string[] } = { ids: [], fields: [] },
+): Promise<JournalEntry[]> {
   const { oomKill: _, ...wanted } = MESSAGE_IDS;
   return entriesOf(context, {
-    matches: ["_PID=1", ...Object.values(wanted).map((id) => `MESSAGE_ID=${id}`)],
-    fields: ["MESSAGE_ID", "_BOOT_ID", "JOB_RESULT"],
+    matches: ["_PID=1", ...[...Object.values(wanted), ...more.ids].map((id) => `MESSAGE_ID=${id}`)],
+    fields: ["MESSAGE_ID", "_BOOT_ID", "JOB_RESULT", ...more.fields],
     last: DIAGNOSIS_LIMITS.unitEvents,
-    sinceMs,
+    ...span,
   });
 }
 
