@@ -106,7 +106,7 @@ export const earlier: Check = {
   name: "earlier spikes",
   async run(look) {
     const { host, about, nowMs } = look;
-    if (!asksOfPast(about)) return [];
+    if (!asksOfPast(about)) return undefined;
     const sinceMs = nowMs - (/yesterday/i.test(about.text) ? 2 : 1) * DAY_MS;
     const { jobs } = await readUnitLog(look, sinceMs, nowMs);
     const { told } = tellEpisodes(host, readHistory(host, sinceMs, nowMs), about);
