@@ -3,8 +3,9 @@ import { renderOverview } from "../../src/tools/overview/host-overview.ts";
 import { lacksContainers } from "../support/container.ts";
 import { FAULTS } from "./faults/faults.ts";
 import { freshContainer, overviewIn, withoutPressure } from "./inside.ts";
+import { REPLY_BYTES } from "./cases/case.ts";
 
-const REPLY_BYTES = 4096;
+
 
 /** The narrow calls that a model makes for these symptoms, in place of the overview. */
 const OBVIOUS_CALLS: Record<string, [tool: string, args: object, reply: RegExp]> = {

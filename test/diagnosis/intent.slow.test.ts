@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import type { Overview } from "../../src/diagnosis/report.ts";
 import { type Container, lacksContainers, startContainer } from "../support/container.ts";
 import { approvedIn, HELPERS, LAB_PACKAGES, NETWORK } from "./network-lab.ts";
+import { withoutPressure } from "./inside.ts";
 
 /** What is planted, what is asked, what one finding must then say, and how it is cleared. */
 type Case = [name: string, plant: string, about: string, cause: RegExp, clear: string];
@@ -83,9 +83,7 @@ describe.skipIf(lacksContainers())("on real packages", () => {
       JSON.stringify({ about }),
       "--json",
     ]);
-    const overview: Overview = JSON.parse(stdout);
-    // Other work on the test machine does hold a container up.
-    const found = overview.findings.filter(({ check }) => !check.endsWith("pressure"));
+    const found = withoutPressure(JSON.parse(stdout));
     if (process.env.SHOW_REPLIES) console.log(await container.call("host_overview", { about }));
     return found.map(({ title, evidence }) => [title, ...evidence].join(" | "));
   }

@@ -28,7 +28,9 @@ export function machine(tree: Tree = {}, programs: Record<string, string> = {}, 
   const bin = standIns({ ...SILENT, ...programs });
   const root = scratch({ ...HEALTHY, ...tree });
   const env = { PATH: `${bin}:${process.env.PATH}`, HOME: scratch(), ...config.env };
-  return { root, ...testGateway({ hostRoot: root, config: { ...config, env } }) };
+  const made = testGateway({ hostRoot: root, config: { ...config, env } });
+  const sources = { ...made.gateway.services, signal: new AbortController().signal, progress() {} };
+  return { root, sources, ...made };
 }
 
 export const WITH_SYSTEMD: Tree = { "run/systemd/system/.keep": "" };

@@ -195,7 +195,7 @@ describe("a survey", () => {
     next: { tool: "x", arguments: {} },
   });
   const surveyOf = (checks: Check[], signal = new AbortController().signal) =>
-    survey({ ...machine().gateway.services, signal, progress() {} }, "", checks).then(withinLimit);
+    survey({ ...machine().sources, signal }, "", checks).then(withinLimit);
 
   test("outlasts a check that throws and one that hangs", async () => {
     vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });

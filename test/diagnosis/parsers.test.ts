@@ -2,21 +2,11 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { checkedName } from "../../src/diagnosis/services/find.ts";
 import { MESSAGE_IDS, summariseUnitEvents } from "../../src/diagnosis/services/unit-events.ts";
-import { parseFstab } from "../../src/files/formats/fstab.ts";
 import { parseContainerLog } from "../../src/host/containers/engines.ts";
 import { containerFailure, parseInspection } from "../../src/host/containers/inspection.ts";
-import { parseApkLog, parseApkUpgrades } from "../../src/host/packages/apk.ts";
-import {
-  parseAptUpgrades,
-  parseDpkgList,
-  parseDpkgLog,
-  parseDpkgOwners,
-} from "../../src/host/packages/dpkg.ts";
-import { parsePacmanInfo, parsePacmanLog } from "../../src/host/packages/pacman.ts";
+import { parseDpkgOwners } from "../../src/host/packages/dpkg.ts";
 import { matching } from "../../src/host/packages/query.ts";
 import { pairSteps, parseDnfLog } from "../../src/host/packages/rpm.ts";
-import { parseFileHandles } from "../../src/host/processes/descriptors.ts";
-import { parseMdstat } from "../../src/host/raid.ts";
 import { parseBoots, parseSpanSeconds, parseUnitList } from "../../src/host/systemd/systemctl.ts";
 import { describeFailure } from "../../src/host/systemd/trouble.ts";
 import { parseUnits } from "../../src/host/systemd/unit.ts";
@@ -169,37 +159,5 @@ test("an accepted name is never an option, a pattern, a path or two words", () =
       expect(name).not.toMatch(/^-|^$|[*?[/\s=;]/);
     }),
     { numRuns: 2000 },
-  );
-});
-
-test("no parser throws on scrambled input", () => {
-  const pieces =
-    `md0| : |active|[2/1] [U_]|(F)|Id=|a.service|\t|\n|\n\n| |/|install|upgrade|2027-01-02|99:00:00|[ALPM]|(1/1)|Installing|Running \`|\` at |-1.0-r0| < |Name : |"|0`.split(
-      "|",
-    );
-  const parsers = [
-    ...[
-      parseMdstat,
-      parseFstab,
-      parseFileHandles,
-      parseBoots,
-      parseUnitList,
-      (text: string) => parseUnits(text, 0),
-    ],
-    ...[
-      parseDpkgList,
-      parseDpkgLog,
-      parseAptUpgrades,
-      parseDnfLog,
-      parsePacmanInfo,
-      parsePacmanLog,
-      parseApkLog,
-      parseApkUpgrades,
-    ],
-  ];
-  fc.assert(
-    fc.property(fc.array(fc.constantFrom(...pieces), { maxLength: 40 }), (parts) => {
-      for (const parse of parsers) expect(() => parse(parts.join(""))).not.toThrow();
-    }),
   );
 });

@@ -130,13 +130,13 @@ test.for([
   ["plainly", (text: string) => text],
   ["with CRLF and a byte order mark", (text: string) => `\ufeff${text.replaceAll("\n", "\r\n")}`],
 ] as const)("configuration saved %s is followed through its includes, and masked", async ([, saved]) => {
-  const { gateway } = machine({
+  const { sources } = machine({
     "etc/shopd/shopd.conf": saved("Include conf.d/*.conf\n# include old.conf\ninclude shopd.conf\n"),
     "etc/shopd/old.conf": "",
     "etc/shopd/conf.d/a.conf": saved("data /srv/shop\npassword = Zq8vN2xLk4Tp9Rw7\n"),
     "etc/shopd/conf.d/b.cnf": "",
   });
-  const sources = { ...gateway.services, signal: new AbortController().signal, progress() {} };
+  
   const { files, mentioned, passedOver } = await readConfiguration(
     sources,
     { stems: ["shopd"], unitFiles: [], words: [] },
@@ -149,13 +149,13 @@ test.for([
 });
 
 test("a file that a service's output goes to is none of its configuration", async () => {
-  const { gateway } = machine({
+  const { sources } = machine({
     "etc/systemd/system/job.service": "[Service]\nStandardOutput=append:/srv/said.json\n",
     "srv/said.json": "{}",
     "srv/out": "x",
     "srv/in": "x",
   });
-  const sources = { ...gateway.services, signal: new AbortController().signal, progress() {} };
+  
   const line = "work /srv/in > /srv/out";
   const unitFiles = ["/etc/systemd/system/job.service"];
   const { files } = await readConfiguration(
