@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { chmodSync, chownSync, statSync } from "node:fs";
+import { chmodSync, chownSync, statSync, mkdirSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { allows, ENTER, READ, readAccessList, WRITE } from "../../src/diagnosis/access-list.ts";
@@ -7,6 +7,9 @@ import { testUser } from "../support/cli.ts";
 import { lacksProgram, lacksRoot } from "../support/needs.ts";
 import { standIns } from "../support/scratch.ts";
 import { machine, prints } from "./machine.ts";
+import { followErrors } from "../../src/diagnosis/follow/follow.ts";
+import { createServiceMap } from "../../src/diagnosis/services/map.ts";
+import { parseUnits, type Unit } from "../../src/host/systemd/unit.ts";
 
 test.skipIf(lacksRoot() || lacksProgram("setfacl", "setpriv"))(
   "an ACL is judged as the kernel judges it",
@@ -90,4 +93,24 @@ test.for<[string, string, object, string]>([
     env: { PATH: `${bin}:${process.env.PATH}`, DOCKER_HOST: "unix:///nonexistent" },
   });
   expect((await run("call", "host_overview")).stdout).toContain(fact);
+});
+
+test("an empty folder is traced to its line of fstab, unless that file is protected", async () => {
+  const { root, sources, succeeds } = machine({ "etc/fstab": "nas:/photos /data nfs noauto 0 0\n" });
+  mkdirSync(`${root}/data`);
+  const ask = async () => (await succeeds("host_overview", { about: "/data is empty" })).text;
+  expect(await ask()).toContain("nothing is mounted on it. /etc/fstab has: nas:/photos /data nfs");
+  await sources.files.boundary.protect(`${root}/etc/fstab`);
+  expect(await ask()).not.toContain("nas:/photos");
+});
+
+test("an unknown name is compared with /etc/hosts, unless that file is protected", async () => {
+  const { root, sources } = machine({ "etc/hosts": "10.0.0.5 vault.lan\n" });
+  const mapped = { ...sources, ...createServiceMap(sources) };
+  const service = await mapped.mapped({ unit: parseUnits("Id=shop.service\n", 0)[0] as Unit });
+  const follow = async () =>
+    (await followErrors(mapped, service, [{ text: "getaddrinfo ENOTFOUND valut.lan" }])).facts.join();
+  expect(await follow()).toContain("valut.lan is not in /etc/hosts, which has vault.lan");
+  await sources.files.boundary.protect(`${root}/etc/hosts`);
+  expect(await follow()).toBe("/etc/resolv.conf names no nameserver");
 });

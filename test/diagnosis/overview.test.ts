@@ -241,7 +241,7 @@ describe("a survey", () => {
 test("says what it cannot see without systemd", async () => {
   const { text } = await machine({ "proc/1/comm": "tini\n" }).succeeds("host_overview");
   expect(text).toMatch(/^No problems found by these checks, and some could not look\. That does not show/);
-  expect(text).not.toMatch(/healthy|Checked:.*(SMART|probes|timers)/i);
+  expect(text).not.toMatch(/healthy|Checked:.*(SMART|probes|timers|earlier)/i);
   expect(text).toContain("Could not check services, clock: systemd is not running here (process 1 is tini)");
 });
 

@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { testGateway } from "../support/gateway.ts";
 import { scratch } from "../support/scratch.ts";
 import { machine } from "./machine.ts";
+import { localTime, MINUTE_MS } from "../../src/core/units.ts";
 
 test("lists hostlamp's own changes with the ids that undo them", async () => {
   const { succeeds } = machine();
@@ -40,4 +41,11 @@ test("says so when nothing has changed, and what it could not see", async () => 
 
 test.for(["2999-01-01", "soonish"])("refuses %j", async (since) => {
   expect((await testGateway().fails("recent_changes", { since })).code).toBe("invalid_input");
+});
+
+test("a time of day that has not come yet means yesterday's", async () => {
+  const since = localTime(Date.now() + 10 * MINUTE_MS).slice(11, 16);
+  const { result } = await machine().succeeds("recent_changes", { since });
+  expect(localTime(result.since)).toContain(since);
+  expect(Date.parse(result.since)).toBeLessThan(Date.now());
 });
