@@ -16,6 +16,7 @@ import { probe } from "./probe/probe.ts";
 import { type Finding, type Overview, statusOf } from "./report.ts";
 import type { Sources } from "./sources.ts";
 import { survey } from "./survey.ts";
+import { createReadings, type Readings } from "./probe/readings.ts";
 
 /** Below this no check finds a disk or the memory too full, so there a change means nothing. */
 const HIGH_PERCENT = 75;
@@ -85,8 +86,8 @@ async function readSigns(sources: Sources, known: Known): Promise<unknown[]> {
   return Promise.all(readers.map((read) => Promise.resolve().then<unknown>(read).catch(messageOf)));
 }
 
-async function probeTarget(sources: Sources, typed: string, { firewall }: Known): Promise<Finding[]> {
-  const { target, outcome, steps } = await probe(sources, typed, { reach: "approved", firewall });
+async function probeTarget(sources: Sources, typed: string, readings: Readings): Promise<Finding[]> {
+  const { target, outcome, steps } = await probe(sources, typed, { reach: "approved", readings });
   // Of the warnings, only a certificate's ends in a failure.
   const worst = steps.findLast(
     ({ step, status }) => status === "failed" || (step === "tls" && status === "warning"),
@@ -123,8 +124,10 @@ export async function lookOut(sources: Sources, news?: string): Promise<Overview
     Object.assign(known, { last: overview, signs, roundsLeft, firewall: once(() => readFirewall(sources)) });
   }
   const last = known.last as Overview;
+  const readings = createReadings(sources);
+  const firewall = known.firewall ?? readings.firewall;
   const probed = await Promise.allSettled(
-    sources.host.config.probes.map((target) => probeTarget(sources, target, known)),
+    sources.host.config.probes.map((target) => probeTarget(sources, target, { ...readings, firewall })),
   );
   sources.signal.throwIfAborted();
   const findings = [

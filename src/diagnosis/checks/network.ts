@@ -3,14 +3,13 @@ import { isIP } from "node:net";
 import { PROBE_LIMITS } from "../../core/limits/host.ts";
 import { patience } from "../../core/patience.ts";
 import { isLoopback } from "../../core/url.ts";
-import { readFirewall } from "../../host/network/firewall/firewall.ts";
 import { fateOf } from "../../host/network/firewall/rules.ts";
 import { answersArp } from "../../host/network/routes.ts";
 import { type Check, call, type Observation } from "../check.ts";
 import { statOf } from "../host-files.ts";
 import type { Look } from "../look.ts";
 import { judgeResolvers } from "../probe/name.ts";
-import { DNS_PORT, isKnown, readSurroundings, type Surroundings } from "../probe/reach.ts";
+import { DNS_PORT, isKnown, type Surroundings } from "../probe/reach.ts";
 import { serversOf } from "./reachability.ts";
 import { describeOwnership } from "../rights.ts";
 
@@ -48,7 +47,7 @@ function judgeDefaultRoute({ host }: Look, { routes, own }: Surroundings): Troub
 }
 
 async function judgeWayOut(look: Look, { routes, resolvers }: Surroundings): Promise<Trouble[]> {
-  const { tables } = await readFirewall(look);
+  const { tables } = await look.readings.firewall();
   const outInterface = routes.find(({ destination }) => destination === "default")?.interface ?? "";
   const packets = [
     {
@@ -106,7 +105,7 @@ export const network: Check = {
     const [isAboutNames, isAboutRoutes] = [ABOUT_NAMES.test(about.text), ABOUT_ROUTES.test(about.text)];
     const isGoingOut = about.names.length > 0 && ABOUT_GOING_OUT.test(about.text);
     if (!isAboutNames && !isAboutRoutes && !isGoingOut) return undefined;
-    const around = await readSurroundings(look);
+    const around = await look.readings.surroundings();
     const unknown = about.names.filter((name) => !isKnown(around, name) && !isIP(name));
     const services = unknown.length > 0 ? await look.services() : [];
     const served = await Promise.all(unknown.map((name) => serversOf(services, name)));

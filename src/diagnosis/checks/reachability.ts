@@ -3,15 +3,13 @@
 import { isIP } from "node:net";
 import { UserError } from "../../core/errors.ts";
 import { PROBE_LIMITS } from "../../core/limits/host.ts";
-import { once } from "../../core/once.ts";
 import { patience } from "../../core/patience.ts";
 import { parseTarget, type Target } from "../../core/probe-target.ts";
 import { isLoopback, urlHost } from "../../core/url.ts";
-import { type Firewall, readFirewall } from "../../host/network/firewall/firewall.ts";
 import { type Check, call, type Observation } from "../check.ts";
 import type { Look } from "../look.ts";
 import { type ProbeResult, probe } from "../probe/probe.ts";
-import { isKnown, readSurroundings, type Surroundings } from "../probe/reach.ts";
+import { isKnown, type Surroundings } from "../probe/reach.ts";
 import type { Step } from "../probe/step.ts";
 import type { MappedService } from "../services/map.ts";
 import { ASKED_ABOUT_CERTIFICATES, certificatePathsOf, findRenewal, findUncovered } from "./certificates.ts";
@@ -183,8 +181,8 @@ export const reachability: Check = {
   name: "probes",
   async run(look) {
     if (look.about.text === "") return undefined;
-    const [around, services] = await Promise.all([readSurroundings(look), look.services()]);
-    const firewall = once((): Promise<Firewall> => readFirewall(look));
+    const [around, services] = await Promise.all([look.readings.surroundings(), look.services()]);
+    
     // An address that is not this host's may be that of the machine that cannot get in.
     const client = look.about.names.find((name) => isIP(name) && !around.own.has(name));
     const probed = (await findAims(look, around, services)).map(async (aim) => {
@@ -192,7 +190,7 @@ export const reachability: Check = {
         reach: "free",
         timeoutMs: patience(PROBE_LIMITS.askedStepMs),
         isServedHere: aim.isServedHere,
-        firewall,
+        readings: look.readings,
         client,
       } as const;
       const tried = await probe(look, aim.typed, options);

@@ -125,7 +125,7 @@ export async function followRefused(trail: Trail, { host: name, port }: Endpoint
         fact: `${service.name} runs with PrivateNetwork=yes, so it cannot reach ${holder} on port ${port}`,
         holds: true,
       };
-    const blocked = (await probe(sources, endpoint(address, port), { reach: "look" })).steps.find(
+    const blocked = (await probe(sources, endpoint(address, port), { reach: "look", readings: sources.readings })).steps.find(
       ({ step, status }) => step === "firewall" && status === "failed",
     );
     if (blocked)

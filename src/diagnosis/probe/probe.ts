@@ -1,35 +1,16 @@
 // Whether a target answers, step by step. What may be sent unasked is decided in reach.ts.
 
 import { PROBE_LIMITS } from "../../core/limits/host.ts";
-import { once } from "../../core/once.ts";
 import { formatTarget, parseTarget } from "../../core/probe-target.ts";
 import { canonicalAddress, endpoint } from "../../host/network/addresses.ts";
-import { type Firewall, readFirewall } from "../../host/network/firewall/firewall.ts";
 import { answersArp } from "../../host/network/routes.ts";
-import { findOwners } from "../../host/network/socket-owners.ts";
-import type { Socket } from "../../host/network/sockets.ts";
 import type { Sources } from "../sources.ts";
 import { resolveName } from "./name.ts";
-import {
-  DNS_PORT,
-  isConfigured,
-  isKnown,
-  isOwnAddress,
-  isResolver,
-  mayConnect,
-  readSurroundings,
-} from "./reach.ts";
+import { DNS_PORT, isConfigured, isKnown, isOwnAddress, isResolver, mayConnect } from "./reach.ts";
 import { type Attempt, firstFailure, hurried, ok, type Reach, type Step, type Trail } from "./step.ts";
 import { knock, talk } from "./talk.ts";
-import {
-  describeFound,
-  explainNoListener,
-  judgeFirewall,
-  judgeQueue,
-  judgeRoute,
-  listenerAt,
-  readListeners,
-} from "./way.ts";
+import { describeFound, explainNoListener, judgeFirewall, judgeQueue, judgeRoute, listenerAt } from "./way.ts";
+import { createReadings, type Readings } from "./readings.ts";
 
 export interface ProbeOptions extends Pick<Attempt, "client"> {
   readonly reach: Reach;
@@ -37,8 +18,8 @@ export interface ProbeOptions extends Pick<Attempt, "client"> {
   readonly timeoutMs?: number;
   /** A service of this host has the target's name in its configuration: ask that service, and not DNS. */
   readonly isServedHere?: boolean;
-  /** For probes that share one reading of the rules. */
-  readonly firewall?: () => Promise<Firewall>;
+  /** Those that it shares with other probes. */
+  readonly readings?: Readings;
 }
 
 export interface ProbeResult extends Trail {
@@ -65,15 +46,14 @@ function settleFirewall(step: Step, trail: Trail): Step {
 
 async function probeOwn(
   attempt: Attempt,
-  listeners: Socket[],
   address: string,
   port: number,
 ): Promise<Trail> {
-  const { host, signal, reach, target } = attempt;
-  const socket = listenerAt(listeners, address, port);
+  const { readings, reach, target } = attempt;
+  const socket = listenerAt(await readings.listeners(), address, port);
   const [firewall, [owned]] = await Promise.all([
     judgeFirewall(attempt, address, port, socket),
-    findOwners(host, socket ? [socket] : [], signal),
+    readings.ownersOf(socket ? [socket] : []),
   ]);
   if (!owned && firewall.trait === "forwards") {
     if (reach !== "approved") return { steps: [firewall], withheld: NOT_CONNECTED };
@@ -83,7 +63,7 @@ async function probeOwn(
   const isUdp = owned?.socket.protocol === "udp";
   if (!owned || (isUdp && target.scheme)) {
     const place = target.host ? endpoint(address, port) : `port ${port}`;
-    return { steps: [await explainNoListener(attempt, listeners, place, port)] };
+    return { steps: [await explainNoListener(attempt, place, port)] };
   }
 
   const found = describeFound(owned);
@@ -131,24 +111,23 @@ async function probeOther(attempt: Attempt, address: string): Promise<Trail> {
   return { ...trail, steps: [...way.map((step) => settleFirewall(step, trail)), ...steps] };
 }
 
-async function probeAddress(attempt: Attempt, listeners: Socket[], address: string): Promise<Trail> {
+async function probeAddress(attempt: Attempt, address: string): Promise<Trail> {
   const { around, target } = attempt;
   if (!isOwnAddress(address, around.own)) return probeOther(attempt, address);
   const port = target.port ?? (target.host === address && isResolver(around, address) ? DNS_PORT : undefined);
-  if (port) return probeOwn(attempt, listeners, address, port);
+  if (port) return probeOwn(attempt, address, port);
   return { steps: [ok("route", `${address} is this host; give a port to try a service`)] };
 }
 
 /** As a client does, it goes on to a name's next address if one cannot be reached. */
 async function probeAddresses(
   attempt: Attempt,
-  listeners: Socket[],
   addresses: readonly string[],
 ): Promise<Trail> {
   const dialled = new Set(addresses.map((address) => LOOPBACK_OF[address] ?? canonicalAddress(address)));
   let furthest: Trail = { steps: [] };
   for (const address of [...dialled].slice(0, PROBE_LIMITS.addresses)) {
-    const trail = await probeAddress(attempt, listeners, address);
+    const trail = await probeAddress(attempt, address);
     if (!firstFailure(trail.steps) || gotThrough(trail)) return trail;
     if (trail.steps.length > furthest.steps.length) furthest = trail;
   }
@@ -157,15 +136,15 @@ async function probeAddresses(
 
 async function follow(attempt: Attempt, isServedHere = false): Promise<Trail> {
   const { host: name, port } = attempt.target;
-  const listeners = await readListeners(attempt);
   if (name === undefined || isServedHere) {
+    const listeners = await attempt.readings.listeners();
     const bound = listeners.filter((socket) => socket.port === port).map(({ address }) => address);
     const addresses = bound.flatMap((address) => (address === "::" ? ["127.0.0.1", address] : address));
-    return probeAddresses(attempt, listeners, bound.length > 0 ? addresses : ["127.0.0.1"]);
+    return probeAddresses(attempt, bound.length > 0 ? addresses : ["127.0.0.1"]);
   }
   const { addresses, ...named } = await resolveName(attempt, name);
   if (addresses.length === 0) return named;
-  const trail = await probeAddresses(attempt, listeners, addresses);
+  const trail = await probeAddresses(attempt, addresses);
   return { ...trail, steps: [...named.steps, ...trail.steps] };
 }
 
@@ -193,14 +172,14 @@ export async function probe(sources: Sources, typed: string, options: ProbeOptio
     timeoutMs = PROBE_LIMITS.stepMs,
     isServedHere,
     client,
-    firewall = once(() => readFirewall(sources)),
+    readings = createReadings(sources),
   } = options;
   const target = parseTarget(typed);
-  const around = await readSurroundings(sources);
+  const around = await readings.surroundings();
   const maySayHost = reach === "approved" || isServedHere || (target.host && isKnown(around, target.host));
   const calledAs = maySayHost ? target.host : undefined;
   const trail = await follow(
-    { ...sources, target, reach, timeoutMs, around, calledAs, firewall, client },
+    { ...sources, target, reach, timeoutMs, around, calledAs, readings, client },
     isServedHere,
   );
   sources.signal.throwIfAborted();

@@ -1,9 +1,9 @@
 import type { X509Certificate } from "node:crypto";
 import { PROBE_LIMITS } from "../../core/limits/host.ts";
 import type { Target } from "../../core/probe-target.ts";
-import type { Firewall } from "../../host/network/firewall/firewall.ts";
 import type { Sources } from "../sources.ts";
 import type { Surroundings } from "./reach.ts";
+import { type Readings } from "./readings.ts";
 
 export interface Step {
   readonly step: "name" | "route" | "firewall" | "listener" | "connect" | "dns" | "tls" | "http";
@@ -37,7 +37,7 @@ export interface Attempt extends Sources {
   readonly calledAs: string | undefined;
   /** The address of the other machine whose way in is judged, if one is meant. */
   readonly client?: string | undefined;
-  firewall(): Promise<Firewall>;
+  readonly readings: Readings;
 }
 
 export const ok = (step: Step["step"], detail: string): Step => ({ step, status: "ok", detail });

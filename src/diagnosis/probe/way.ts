@@ -53,12 +53,12 @@ function stepOf({ action, rule, exceptions }: Fate, what: string, stopped: typeo
 
 /** For a listener that is not on loopback, also what happens to a connection from another machine. */
 export async function judgeFirewall(
-  { around, firewall, client }: Attempt,
+  { around, readings, client }: Attempt,
   address: string,
   port: number,
   listener?: Socket,
 ): Promise<Step> {
-  const { tables, gap } = await firewall();
+  const { tables, gap } = await readings.firewall();
   const isOwn = isOwnAddress(address, around.own);
   const source = isOwn ? address : await sourceAddressFor(address);
   const packet: Packet = {
@@ -100,9 +100,6 @@ function describeListener({ socket, owner }: OwnedSocket): string {
   return `${who} listens on ${socket.protocol === "udp" ? "UDP " : ""}${endpoint(socket.address, socket.port)}`;
 }
 
-export function readListeners({ host, signal }: Attempt): Promise<Socket[]> {
-  return readSockets(host, { signal, onlyListeners: true });
-}
 
 /** The socket that would take a connection to that address. TCP comes before UDP. */
 export function listenerAt(listeners: readonly Socket[], address: string, port: number): Socket | undefined {
@@ -117,20 +114,20 @@ export function listenerAt(listeners: readonly Socket[], address: string, port: 
 
 /** Says who listens on that port at another address, in a container, or failing that on the nearest ports. */
 export async function explainNoListener(
-  { host, signal }: Attempt,
-  listeners: readonly Socket[],
+  { host, signal, readings }: Attempt,
   place: string,
   port: number,
 ): Promise<Step> {
-  async function explained(lead: string, others: readonly Socket[]): Promise<Step> {
-    const owned = await findOwners(host, others.slice(0, NEIGHBOURS_SHOWN), signal);
+  async function explained(lead: string, others: readonly Socket[], ownersOf = readings.ownersOf): Promise<Step> {
+    const owned = await ownersOf(others.slice(0, NEIGHBOURS_SHOWN));
     const hint = owned.length > 0 ? `; ${lead} ${owned.map(describeListener).join("; ")}` : "";
     return failed("listener", `nothing listens on ${place}${hint}`);
   }
+  const listeners = await readings.listeners();
   const samePort = listeners.filter((socket) => socket.port === port);
   if (samePort.length > 0) return explained("on that port, only", samePort);
   const contained = await findListenersElsewhere(host, port, signal);
-  if (contained.length > 0) return explained("unpublished, in a container's own network,", contained);
+  if (contained.length > 0) return explained("unpublished, in a container's own network,", contained, (some) => findOwners(host, some, signal));
   const nearest = listeners
     .filter(({ protocol }) => protocol === "tcp")
     .sort((a, b) => Math.abs(a.port - port) - Math.abs(b.port - port))
@@ -146,10 +143,11 @@ export function describeFound(owned: OwnedSocket): Step {
 }
 
 /** The kernel completes connections for a program that is hung, and they then wait in its queue. */
-export async function judgeQueue(attempt: Attempt, owned: OwnedSocket): Promise<Step | undefined> {
-  const now = (await readListeners(attempt)).find(({ inode }) => inode === owned.socket.inode);
+export async function judgeQueue({ host, signal }: Attempt, owned: OwnedSocket): Promise<Step | undefined> {
+  const listeners = await readSockets(host, { signal, onlyListeners: true });
+  const now = listeners.find(({ inode }) => inode === owned.socket.inode);
   if (now?.protocol !== "tcp" || now.queued === 0) return undefined;
-  const why = STALLED[readProcess(attempt.host, owned.owner.pid ?? 0)?.state ?? ""] ?? "hung or overloaded";
+  const why = STALLED[readProcess(host, owned.owner.pid ?? 0)?.state ?? ""] ?? "hung or overloaded";
   const waiting = `${count(now.queued, "connection waits", "connections wait")} in its queue`;
   return failed("listener", `${describeListener(owned)} but does not accept: ${waiting}, so it is ${why}`);
 }

@@ -22,6 +22,7 @@ import { type Configuration, type Leads, readConfiguration, stemsOf } from "./co
 import { exists, type Found, nameOf } from "./find.ts";
 import { findLogFiles, type LogFile } from "./log-files.ts";
 import { credentialsOf, FIRST_PERSON_UID } from "../rights.ts";
+import { createReadings, type Readings } from "../probe/readings.ts";
 
 /** A unit or a container, with what the kernel knows of it. */
 export interface MappedService {
@@ -56,6 +57,8 @@ export interface ServiceMap {
   userUnits(): Promise<Unit[]>;
   containers(): Promise<ContainerList>;
   sockets(): Promise<Socket[]>;
+  /** For every probe of this call. */
+  readonly readings: Readings;
   mapped(found: Found): Promise<MappedService>;
   /** All of those. A manager that does not answer is left out. */
   services(): Promise<MappedService[]>;
@@ -267,6 +270,7 @@ export function createServiceMap(sources: Sources): ServiceMap {
     userUnits,
     containers,
     sockets,
+    readings: createReadings(sources),
     mapped,
     services,
     unanswered: () => unanswered,
