@@ -227,7 +227,6 @@ export function createServiceMap(sources: Sources): ServiceMap {
       orElse(systemUnits(), undefined, DIAGNOSIS_LIMITS.managerMs),
       userUnits(),
       orElse(containers(), undefined, DIAGNOSIS_LIMITS.managerMs),
-      pidsByService(),
     ]);
     if (!ofSystem) unanswered.push("systemd");
     if (!list) unanswered.push("the container engine");
