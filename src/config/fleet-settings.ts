@@ -1,29 +1,5 @@
 import * as z from "zod";
-import { installations } from "../core/installed-copy.ts";
 import { type Setting, wordList } from "./setting.ts";
-
-const USUAL_COMMAND = "hostlamp";
-
-/** The `sudo -n ` of `sudo -n hostlamp`. What root runs there, root must own. */
-export function elevationOf(command: string): string {
-  return /^((?:sudo|doas)(?: -[a-zA-Z]+)* )hostlamp$/.exec(command)?.[1] ?? "";
-}
-
-/** Whether the command leads to the copy that `hostlamp install` makes, once there is one. */
-export function findsCopy(command: string): boolean {
-  return command === elevationOf(command) + USUAL_COMMAND;
-}
-
-/** How ssh is to start hostlamp. An installed copy goes before one from npm. Every login shell reads this alike. */
-export function commandThere(command: string): string {
-  if (!findsCopy(command)) return command;
-  const [own, roots] = installations("$HOME").map(({ folder }) => `${folder}/current/bin`);
-  const sudo = elevationOf(command);
-  if (!sudo) return `env PATH="${own}:${roots}:$PATH" ${command}`;
-  // sudo has a PATH of its own, and its rules may allow nothing but the hostlamp on that.
-  const choose = `c=${roots}/hostlamp; test -x $c && ${sudo}test -x $c </dev/null 2>/dev/null || c=hostlamp`;
-  return `sh -c '${choose}; exec ${sudo}$c "$@"' sh`;
-}
 
 const hostEntry = z.strictObject({
   /** An ssh alias or host name, unless `address` gives one. */
@@ -57,7 +33,7 @@ export const FLEET_SETTINGS = {
     help: "take further hosts and groups from this Ansible inventory",
   },
   remoteCommand: {
-    schema: z.string().default(USUAL_COMMAND),
+    schema: z.string().default("hostlamp"),
     help: "the shell command that is hostlamp on those hosts",
   },
   sshConfig: {

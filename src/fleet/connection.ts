@@ -7,7 +7,6 @@ import {
 } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import type { Config } from "../config/config.ts";
-import { commandThere } from "../config/fleet-settings.ts";
 import { messageOf, UserError } from "../core/errors.ts";
 import { FLEET_LIMITS } from "../core/limits/fleet.ts";
 import { APPROVAL_META, ERROR_META } from "../core/operation.ts";
@@ -15,7 +14,7 @@ import { isEarlier, VERSION } from "../core/package.ts";
 import { shortLine } from "../core/text.ts";
 import { DAY_MS, SECOND_MS } from "../core/units.ts";
 import type { RemoteHost } from "./select.ts";
-import { explainSshFailure, sshArguments, upgradeAdvice } from "./ssh.ts";
+import { commandThere, explainSshFailure, sshArguments, upgradeAdvice } from "./ssh.ts";
 
 export interface RemoteCall {
   readonly tool: string;

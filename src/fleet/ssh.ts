@@ -1,6 +1,6 @@
 import type { Config } from "../config/config.ts";
-import { commandThere, findsCopy } from "../config/fleet-settings.ts";
 import { selfCommand } from "../config/self-command.ts";
+import { installations } from "../core/installed-copy.ts";
 import { FLEET_LIMITS } from "../core/limits/fleet.ts";
 import { shellQuote, shortLine } from "../core/text.ts";
 import type { RemoteHost } from "./select.ts";
@@ -18,6 +18,27 @@ const OPTIONS = [
   "ForwardX11=no",
   "RemoteCommand=none",
 ];
+
+/** The `sudo -n ` of `sudo -n hostlamp`. What root runs there, root must own. */
+export function elevationOf(command: string): string {
+  return /^((?:sudo|doas)(?: -[a-zA-Z]+)* )hostlamp$/.exec(command)?.[1] ?? "";
+}
+
+/** Whether the command leads to the copy that `hostlamp install` makes, once there is one. */
+export function findsCopy(command: string): boolean {
+  return command === `${elevationOf(command)}hostlamp`;
+}
+
+/** How ssh is to start hostlamp. An installed copy goes before one from npm. Every login shell reads this alike. */
+export function commandThere(command: string): string {
+  if (!findsCopy(command)) return command;
+  const [own, roots] = installations("$HOME").map(({ folder }) => `${folder}/current/bin`);
+  const sudo = elevationOf(command);
+  if (!sudo) return `env PATH="${own}:${roots}:$PATH" ${command}`;
+  // sudo has a PATH of its own, and its rules may allow nothing but the hostlamp on that.
+  const choose = `c=${roots}/hostlamp; test -x $c && ${sudo}test -x $c </dev/null 2>/dev/null || c=hostlamp`;
+  return `sh -c '${choose}; exec ${sudo}$c "$@"' sh`;
+}
 
 function loginArguments(host: RemoteHost, { sshConfig }: Config): string[] {
   return [...(sshConfig ? ["-F", sshConfig] : []), ...host.sshOptions, "--", host.address];

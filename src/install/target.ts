@@ -4,13 +4,12 @@ import { readFileSync } from "node:fs";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import type { Config } from "../config/config.ts";
-import { elevationOf } from "../config/fleet-settings.ts";
 import { packagePath } from "../core/package.ts";
 import type { Argv, ProgramResult } from "../core/programs.ts";
 import { shellQuote } from "../core/text.ts";
 import { KIB } from "../core/units.ts";
 import type { RemoteHost } from "../fleet/select.ts";
-import { sshArguments } from "../fleet/ssh.ts";
+import { elevationOf, sshArguments } from "../fleet/ssh.ts";
 
 const KEPT_CHARS = 16 * KIB;
 

@@ -1,4 +1,4 @@
-import { commandThere, FLEET_SETTINGS } from "../../../config/fleet-settings.ts";
+import { FLEET_SETTINGS } from "../../../config/fleet-settings.ts";
 import { POLICY_SETTINGS } from "../../../config/policy-settings.ts";
 import { selfProgram } from "../../../config/self-command.ts";
 import { MCP_SETTINGS } from "../../../config/server-settings.ts";
@@ -7,6 +7,7 @@ import { expandPath } from "../../../config/typed-path.ts";
 import { UserError } from "../../../core/errors.ts";
 import { createPrograms } from "../../../core/programs.ts";
 import { shellQuote } from "../../../core/text.ts";
+import { commandThere } from "../../../fleet/ssh.ts";
 import type { Cli } from "../command.ts";
 import type { McpClient } from "./clients.ts";
 
