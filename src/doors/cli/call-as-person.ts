@@ -47,10 +47,7 @@ export async function callAsPerson(cli: Cli, tool: string, args: unknown): Promi
 
 /** Prints an outcome as text, or with `--json` as data, and gives the exit status. */
 function report({ terminal, options }: Cli, outcome: Outcome): number {
-  if (options.json)
-    terminal.print(
-      JSON.stringify(outcome.status === "success" ? outcome.result : restBody(outcome), null, 2),
-    );
+  if (options.json) terminal.printJson(outcome.status === "success" ? outcome.result : restBody(outcome));
   else if (outcome.status === "error") terminal.warn(terminalSafe(outcome.message));
   else
     terminal.print(

@@ -39,7 +39,7 @@ const pastRow = ({ id, raisedAt, clearedAt = "", host, title }: Alert): string[]
 export const list: Run = async (cli) => {
   const { config, terminal, options } = cli;
   const report = alerts.readReport(await cli.gateway());
-  if (options.json) return void terminal.print(JSON.stringify(report, null, 2));
+  if (options.json) return void terminal.printJson(report);
   const { isWatching, channels, open, past, mutes, failures } = report;
   const failureRows = failures.map(({ failedAt, channel, error, isRetried, title }) => [
     localTime(failedAt),

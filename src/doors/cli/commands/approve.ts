@@ -4,7 +4,7 @@ import { UserError } from "../../../core/errors.ts";
 import { asRequest, type Operation, wasApproved } from "../../../core/operation.ts";
 import { noSuchOperation } from "../../../operations/life-cycle.ts";
 import type { Operations } from "../../../operations/operations.ts";
-import { askDecision, showRequest } from "../approval-prompt.ts";
+import { askDecision, type Decision, showRequest } from "../approval-prompt.ts";
 import { type Cli, EXIT, type Run } from "../command.ts";
 import { followOutput, showStanding } from "../operation-view.ts";
 
@@ -23,17 +23,12 @@ async function decideOn(cli: Cli, operations: Operations, request: Operation): P
     terminal.print(`To decide, run this in a terminal: ${selfCommand(config, "approve", id)}\n`);
     return EXIT.ok;
   }
-  const decision = given
+  const decision: Decision | undefined = given
     ? { order: given, unconfined: options.unconfined === true }
     : await askDecision(detail, signal);
   if (!decision) return void terminal.print(`Request ${id} is not decided.`);
 
-  let operation = await operations.order(
-    id,
-    decision.order as "approve" | "deny",
-    CLI_CALLER,
-    decision.unconfined,
-  );
+  let operation = await operations.order(id, decision.order, CLI_CALLER, decision.unconfined);
   if (operation.state === "denied") {
     terminal.print("Denied.\n");
     return EXIT.ok;
@@ -67,13 +62,7 @@ export const run: Run = async (cli) => {
   if (id !== undefined && !named) throw noSuchOperation(id);
   const requests = named ? [named] : await operations.waiting();
   if (json && !yes && !deny)
-    return void terminal.print(
-      JSON.stringify(
-        requests.map((request) => asRequest(operations.detail(request))),
-        null,
-        2,
-      ),
-    );
+    return void terminal.printJson(requests.map((request) => asRequest(operations.detail(request))));
   if (named) return decideOn(cli, operations, named);
   if (requests.length === 0) terminal.print("No request is waiting.");
 

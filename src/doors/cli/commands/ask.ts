@@ -46,9 +46,7 @@ export const run: Run = async (cli) => {
   if (options.json) {
     const recorded = turn.parts.findLast((part) => part.type === "outcome");
     const outcome = recorded && { isDone: recorded.isDone, text: recorded.text };
-    terminal.print(
-      JSON.stringify({ answer: answerOf(turn), outcome, ...turn, attachment: undefined }, null, 2),
-    );
+    terminal.printJson({ answer: answerOf(turn), outcome, ...turn, attachment: undefined });
   }
   if (turn.status !== "done") return EXIT.failed;
   const isChangeUnmade = turn.parts.some(

@@ -55,7 +55,7 @@ export const run: Run = async (cli) => {
   const { entry, holdsToken } = await entryFor(cli, client);
 
   if (options.print) {
-    terminal.print(JSON.stringify({ [client.key]: { [name]: entry } }, null, 2));
+    terminal.printJson({ [client.key]: { [name]: entry } });
     terminal.warn(`That goes into ${file}\n${approvalAdvice(cli, client)}`);
     return undefined;
   }

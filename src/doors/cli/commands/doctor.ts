@@ -6,11 +6,11 @@ import type { Style } from "../terminal.ts";
 
 const STYLES: Record<Finding["state"], Style> = { ok: "green", limited: "yellow", broken: "red" };
 
-export const run: Run = async ({ options, terminal: { print, paint }, gateway }) => {
+export const run: Run = async ({ options, terminal: { print, printJson, paint }, gateway }) => {
   const findings = await examine(await gateway());
   const exitStatus = findings.some(({ state }) => state === "broken") ? EXIT.failed : EXIT.ok;
   if (options.json) {
-    print(JSON.stringify(findings, null, 2));
+    printJson(findings);
     return exitStatus;
   }
   print(`hostlamp ${VERSION} on Node ${process.versions.node}, ${process.platform} ${process.arch}\n`);

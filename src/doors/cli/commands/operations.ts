@@ -27,7 +27,7 @@ function row(operation: Operation): string[] {
 async function list({ terminal, options }: Cli, operations: Operations): Promise<void> {
   await operations.current();
   const all = [...operations.history()].sort((a, b) => b.requestedAt.localeCompare(a.requestedAt));
-  if (options.json) return terminal.print(JSON.stringify(all, null, 2));
+  if (options.json) return terminal.printJson(all);
   if (all.length > LISTED) terminal.warn(`The latest ${LISTED} of ${all.length}. --json lists them all.`);
   terminal.print(table(all.slice(0, LISTED).reverse().map(row)) || "No operations are kept.");
 }
@@ -64,7 +64,7 @@ export const run: Run = async (cli) => {
   let operation =
     stop || keep ? await giveOrder(cli, operations, id, stop ? "stop" : "keep") : await operations.find(id);
   if (!operation) throw noSuchOperation(id);
-  if (json) return void terminal.print(JSON.stringify(operations.detail(operation), null, 2));
+  if (json) return void terminal.printJson(operations.detail(operation));
 
   if (!stop && !keep) {
     showRequest(terminal, operations.detail(operation));

@@ -17,6 +17,7 @@ const ORIGINS: Record<Protection["origin"], string> = {
 
 async function list(cli: Cli, boundary: Boundary): Promise<void> {
   const all = boundary.protections();
+  if (cli.options.json) return cli.terminal.printJson(all);
   const remark = (path: string): Promise<string> =>
     boundary.locate(path).then(
       ({ stats }) => (stats ? "" : " (not there now)"),
@@ -29,7 +30,7 @@ async function list(cli: Cli, boundary: Boundary): Promise<void> {
     rows.length > 0
       ? table([["PATH", "PROTECTED BY"], ...rows])
       : `Nothing is protected. Add a file or folder with: ${selfCommand(cli.config, "protect", "PATH")}`;
-  cli.terminal.print(cli.options.json ? JSON.stringify(all, null, 2) : text);
+  cli.terminal.print(text);
 }
 
 async function add({ terminal }: Cli, boundary: Boundary, path: string): Promise<void> {

@@ -77,11 +77,12 @@ export const run: Run = async (cli) => {
   const app = await createHttpApp(gateway);
   const listener = await listen(app, config);
   const url = withoutLastSlash(config.publicUrl ?? listener.url);
-  const withdraw = makeKnown(gateway, { url: listener.url, webUrl: config.ui ? url : undefined });
+  const webUrl = config.ui ? url : undefined;
+  const withdraw = makeKnown(gateway, { url: listener.url, webUrl });
   announce(cli, app, listener, url);
   const isWatching = config.watch && !config.uiOnly;
   if (isWatching && gateway.state.isHeld(WATCH_LOCK)) terminal.warn(SECOND_SERVER);
-  const watch = isWatching ? startWatch(gateway, alerting(app, config.ui ? url : undefined)) : undefined;
+  const watch = isWatching ? startWatch(gateway, alerting(app, webUrl)) : undefined;
 
   if (!signal.aborted) await once(signal, "abort");
   withdraw();

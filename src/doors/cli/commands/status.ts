@@ -60,8 +60,7 @@ export const run: Run = async (cli) => {
     signal,
   });
   if (outcome.status !== "success") throw new UserError("unavailable", outcome.message);
-  const print = (text: string): void =>
-    terminal.print(options.json ? JSON.stringify(outcome.result, null, 2) : text);
+  const print = (text: string): void => (options.json ? terminal.printJson(outcome.result) : terminal.print(text));
 
   if (!("hosts" in outcome.result)) {
     const overview = overviewSchema.parse(outcome.result);

@@ -40,6 +40,7 @@ export const create: Run = async ({ args: [name = ""], options, terminal, gatewa
 
 export const list: Run = async ({ options, terminal, gateway }) => {
   const tokens = (await gateway()).tokens.list();
+  if (options.json) return void terminal.printJson(tokens);
   const expiry = (time?: string): string =>
     time ? localTime(time) + (Date.parse(time) < Date.now() ? " (expired)" : "") : "never";
   const rows = tokens.map(({ name, scopes, expiresAt, tools }) => [
@@ -49,7 +50,7 @@ export const list: Run = async ({ options, terminal, gateway }) => {
     tools?.join(",") ?? "all",
   ]);
   const text = rows.length > 0 ? table([["NAME", "SCOPES", "EXPIRES", "TOOLS"], ...rows]) : "No tokens yet.";
-  terminal.print(options.json ? JSON.stringify(tokens, null, 2) : text);
+  terminal.print(text);
 };
 
 export const revoke: Run = async ({ args: [name = ""], terminal, gateway }) => {

@@ -11,13 +11,12 @@ export const run: Run = async (cli) => {
     return callAsPerson(asPerson, "undo_change", { id: args[0], host: options.host });
   }
   const changes = (await cli.gateway()).services.changes.list();
+  if (options.json) return void terminal.printJson(changes);
   const rows = changes.map(({ id, time, kind, path, title, undoneBy }) => [
     id,
     localTime(time),
     title ? "set" : kind,
     oneLine(title ?? path) + (undoneBy ? " (undone)" : ""),
   ]);
-  terminal.print(
-    options.json ? JSON.stringify(changes, null, 2) : table(rows) || "No file changes are kept.",
-  );
+  terminal.print(table(rows) || "No file changes are kept.");
 };
