@@ -1,6 +1,7 @@
 import { realpathSync } from "node:fs";
 import { userInfo } from "node:os";
 import { dirname, join } from "node:path";
+import { unlessFailing } from "../core/errors.ts";
 import { COPY, isSelfContained, lastingPath } from "../core/installed-copy.ts";
 import { entryPath, packagePath } from "../core/package.ts";
 import { shellQuote } from "../core/text.ts";
@@ -18,13 +19,8 @@ function isOnPath({ env }: Config): boolean {
   const folders = (env.PATH ?? "")
     .split(":")
     .filter((folder) => !/(node_modules\/\.|current\/)bin$/.test(folder));
-  return folders.some((folder) => {
-    try {
-      return [entryPath("cli"), packagePath(COPY.command)].includes(realpathSync(join(folder, "hostlamp")));
-    } catch {
-      return false;
-    }
-  });
+  const ours = [entryPath("cli"), packagePath(COPY.command)];
+  return folders.some((folder) => unlessFailing(() => ours.includes(realpathSync(join(folder, "hostlamp")))));
 }
 
 /** A hostlamp command for a hint. Pasted into a shell on this host, it reaches this installation, account and state. */

@@ -11,7 +11,7 @@ import { messageOf, UserError } from "../core/errors.ts";
 import { FLEET_LIMITS } from "../core/limits/fleet.ts";
 import { APPROVAL_META, ERROR_META } from "../core/operation.ts";
 import { isEarlier, VERSION } from "../core/package.ts";
-import { shortLine } from "../core/text.ts";
+import { lines, shortLine } from "../core/text.ts";
 import { DAY_MS, SECOND_MS } from "../core/units.ts";
 import type { RemoteHost } from "./select.ts";
 import { commandThere, explainSshFailure, sshArguments, upgradeAdvice } from "./ssh.ts";
@@ -26,13 +26,16 @@ export interface RemoteCall {
   readonly progress: (message: string) => void;
 }
 
+/** A host's answer, with its content as one text. */
+export type RemoteResult = CallToolResult & { readonly text: string };
+
 /** `hostlamp mcp` on another host, kept open through ssh. */
 export interface Connection {
   /** Settles once the host answers, or with the reason why it does not. */
   readonly ready: Promise<void>;
   /** Of the host's hostlamp, once it has answered. */
   version(): string;
-  call(call: RemoteCall): Promise<CallToolResult>;
+  call(call: RemoteCall): Promise<RemoteResult>;
   /** The text of a resource. Nothing if the host has no such resource. */
   read(uri: string, timeoutMs: number, signal: AbortSignal): Promise<string | undefined>;
   /** Closes it once no call is under way. */
@@ -105,14 +108,11 @@ export function connect(host: RemoteHost, config: Config, sshPath: string, onClo
   const closeIfRetired = (): void => void (isRetired && underWay.size === 0 && client.close());
 
   /** An older host refuses a tool or a value that it does not know yet, in words that blame the caller. */
-  function withAge(result: CallToolResult): CallToolResult {
-    const [said] = result.content;
-    const isUnknown =
-      result._meta?.[ERROR_META] === "invalid_input" ||
-      (said?.type === "text" && /^There is no tool/.test(said.text));
+  function withAge(result: RemoteResult): RemoteResult {
+    const isUnknown = result._meta?.[ERROR_META] === "invalid_input" || /^There is no tool/.test(result.text);
     if (!result.isError || !isUnknown || !isEarlier(version(), VERSION)) return result;
-    const text = `It runs hostlamp ${version()}, which may not know this yet. The user can upgrade it: ${upgradeAdvice(host, config)}`;
-    return { ...result, content: [...result.content, { type: "text", text }] };
+    const advice = `It runs hostlamp ${version()}, which may not know this yet. The user can upgrade it: ${upgradeAdvice(host, config)}`;
+    return { ...result, text: lines(result.text, advice) };
   }
 
   return {
@@ -131,7 +131,8 @@ export function connect(host: RemoteHost, config: Config, sshPath: string, onClo
             onprogress: ({ message }) => message && progress(`${host.name}: ${message}`),
           },
         );
-        return withAge(result);
+        const text = result.content.map((part) => (part.type === "text" ? part.text : "")).join("\n");
+        return withAge({ ...result, text });
       } catch (cause) {
         signal.throwIfAborted();
         throw new UserError("unavailable", `The connection to ${host.name} was lost (${messageOf(cause)}).`, {

@@ -3,6 +3,7 @@ import type { ErrorCode } from "../core/errors.ts";
 import { CALL_LIMITS } from "../core/limits/calls.ts";
 import { shorten } from "../core/text.ts";
 import { HOUR_MS } from "../core/units.ts";
+import { gistOf } from "../operations/life-cycle.ts";
 import type { Call, Outcome } from "./call.ts";
 import type { Arguments } from "./executor.ts";
 
@@ -46,8 +47,7 @@ function summarise(outcome: Outcome): Omit<AuditEvent, "caller" | "tool"> | unde
   if (outcome.status === "running" || outcome.operation) return undefined;
   if (outcome.status === "success")
     return outcome.planned ? { outcome: "planned", message: outcome.text } : { outcome: "success" };
-  // Later lines may quote a file.
-  const message = shorten(outcome.message.split("\n", 1)[0] ?? "", 500);
+  const message = gistOf(outcome.message);
   return { outcome: REFUSALS.includes(outcome.code) ? "refused" : "error", code: outcome.code, message };
 }
 

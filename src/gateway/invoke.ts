@@ -179,7 +179,7 @@ export function createInvoke({
   return async (call) => {
     const record = startRecord(audit, call);
     const outcome = await perform(call, record).catch((error: unknown) =>
-      planner.explain(call, error, call.signal),
+      planner.explain(call.tool, error, call.signal),
     );
     if (!isRepeatedRound(call, outcome)) record.finish(outcome);
     return outcome;

@@ -35,11 +35,6 @@ export interface Routed {
 /** Takes a tool and its arguments to a reply or a plan: when it is called, and again when its yes comes. */
 export interface CallPlanner extends Planner {
   route(listed: ListedTool, args: Arguments, caller: Caller, routine?: Routine): Promise<Routed>;
-  explain(
-    call: { readonly tool: string },
-    thrown: unknown,
-    signal?: AbortSignal,
-  ): ReturnType<Planner["explain"]>;
 }
 
 export function createPlanner({
@@ -111,7 +106,7 @@ export function createPlanner({
       if (isPlan(plan)) return plan;
       throw outdatedPlan("It no longer needs approval.");
     },
-    explain({ tool }, thrown, signal) {
+    explain(tool, thrown, signal) {
       const error = explainSystemError(thrown, `A file that ${tool} needs`);
       if (error instanceof UserError)
         return { status: "error", code: error.code, message: mask(error.message) };

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { CallToolResult } from "@modelcontextprotocol/client";
 import { maskDeep } from "../confine/masking/masking.ts";
 import { isErrorCode, messageOf, outdatedPlan, UserError } from "../core/errors.ts";
 import { FLEET_LIMITS } from "../core/limits/fleet.ts";
@@ -18,7 +17,7 @@ import {
 import { proposalIn, type Run } from "../core/plan.ts";
 import { lines } from "../core/text.ts";
 import { SECOND_MS } from "../core/units.ts";
-import type { RemoteCall } from "../fleet/connection.ts";
+import type { RemoteCall, RemoteResult } from "../fleet/connection.ts";
 import type { Fleet } from "../fleet/fleet.ts";
 import type { Reply } from "../operations/run.ts";
 import type { ReadTool, Services, Tool } from "../tools/tool.ts";
@@ -29,7 +28,7 @@ const FOLLOW_MS = SECOND_MS / 2;
 /** Ever longer, since a host may ban whoever fails to log in again and again. */
 const pauseAfter = (failures: number): number => Math.min(2 ** failures, 60) * SECOND_MS;
 
-const followedIn = ({ _meta }: CallToolResult): Followed | undefined =>
+const followedIn = ({ _meta }: RemoteResult): Followed | undefined =>
   _meta?.[OPERATION_META] as Followed | undefined;
 
 function amended(tool: ReadTool, reply: Reply, host: string, services: Services): Reply {
@@ -46,8 +45,7 @@ function amended(tool: ReadTool, reply: Reply, host: string, services: Services)
 export function remoteExecutor(tool: Tool, host: string, fleet: Fleet, tools: readonly string[]): Executor {
   const terms = { [REQUIRE_HUMAN_META]: true, [TOOLS_META]: tools };
 
-  function reply({ content, structuredContent: result = {}, isError, _meta }: CallToolResult): Reply {
-    const text = content.map((part) => (part.type === "text" ? part.text : "")).join("\n");
+  function reply({ text, structuredContent: result = {}, isError, _meta }: RemoteResult): Reply {
     const code = _meta?.[ERROR_META];
     if (isError) throw new UserError(isErrorCode(code) ? code : "unavailable", `On ${host}: ${text}`);
     return maskDeep({
@@ -91,7 +89,7 @@ export function remoteExecutor(tool: Tool, host: string, fleet: Fleet, tools: re
     following: Following,
     run: Run,
     patienceMs: number,
-  ): Promise<CallToolResult> {
+  ): Promise<RemoteResult> {
     const deadline = performance.now() + patienceMs;
     for (let failures = 1; ; failures++) {
       try {
@@ -111,10 +109,10 @@ export function remoteExecutor(tool: Tool, host: string, fleet: Fleet, tools: re
   /** Follows the host's operation to its end. The host itself takes back what is not kept in time. */
   async function follow(
     call: RemoteCall,
-    first: CallToolResult,
+    first: RemoteResult,
     run: Run,
     patienceMs: number,
-  ): Promise<CallToolResult> {
+  ): Promise<RemoteResult> {
     const ended = new AbortController();
     let answer = first;
     let hasAskedToKeep = false;

@@ -1,5 +1,5 @@
 // A self-contained copy: this installation's own files, with the parts for one processor.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
@@ -91,7 +91,7 @@ export async function createArchive(processor: Processor): Promise<Archive> {
     ...PACKAGES.flatMap((name) => entriesOf(`node_modules/${name}`, packageFolder(name))),
   ];
   const portableSums = await sumsOf(portable);
-  const digest = createHash("sha256").update([portableSums, COMMAND, nodeVersion, processor].join());
+  const digest = hash("sha256", [portableSums, COMMAND, nodeVersion, processor].join());
 
   async function nativeEntries(fetching: Fetching): Promise<Entry[]> {
     const library = async (part: Part, parent: string): Promise<Entry[]> =>
@@ -107,7 +107,7 @@ export async function createArchive(processor: Processor): Promise<Archive> {
   }
 
   return {
-    id: `${VERSION}-${digest.digest("hex").slice(0, 12)}`,
+    id: `${VERSION}-${digest.slice(0, 12)}`,
     nodeVersion,
     fetched: [...(hasNode ? [] : [node]), ...(isOwn ? [] : [ripgrep, koffi])],
     async pack(folder, fetching, level) {

@@ -1,5 +1,5 @@
 // The parts of a copy that are made for one processor: Node, ripgrep and koffi.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { messageOf, UserError } from "../core/errors.ts";
@@ -85,7 +85,7 @@ export async function fetchPart(part: Part, fetching: Fetching): Promise<string>
       `${label} could not be fetched (${cause}). To use a mirror of the npm registry, set npm_config_registry.`,
     );
   });
-  if (`sha512-${createHash("sha512").update(packed).digest("base64")}` !== part.integrity)
+  if (`sha512-${hash("sha512", packed, "base64")}` !== part.integrity)
     throw new UserError(
       "forbidden",
       `the registry's ${label} does not match the digest that hostlamp was built with. Use another mirror.`,

@@ -5,11 +5,10 @@ import { INSTALL_LIMITS } from "../core/limits/install.ts";
 import type { Programs } from "../core/programs.ts";
 import { lines } from "../core/text.ts";
 import { duration, SECOND_MS } from "../core/units.ts";
+import { isListener, parseSocket } from "../host/network/sockets.ts";
 
 const NAME = "hostlamp.service";
 const POLL_MS = 200;
-/** In /proc/net/tcp, the state LISTEN, and six columns on the socket's inode. */
-const LISTENER = /^ *\d+: \S+ \S+ 0A(?: +\S+){5} +(\d+)/gm;
 
 /** hostlamp.service, under root's systemd or the account's own. */
 export interface Service {
@@ -28,10 +27,10 @@ function isListening(pid: number): boolean {
   const open = (unlessFailing(() => readdirSync(`/proc/${pid}/fd`)) ?? []).map((fd) =>
     unlessFailing(() => readlinkSync(`/proc/${pid}/fd/${fd}`)),
   );
-  const sockets = ["tcp", "tcp6"]
-    .map((table) => unlessFailing(() => readFileSync(`/proc/${pid}/net/${table}`, "utf8")))
-    .join("\n");
-  return [...sockets.matchAll(LISTENER)].some(([, inode]) => open.includes(`socket:[${inode}]`));
+  return ["tcp", "tcp6"]
+    .flatMap((table) => unlessFailing(() => readFileSync(`/proc/${pid}/net/${table}`, "utf8").split("\n")) ?? [])
+    .flatMap((line) => parseSocket(line, "tcp") ?? [])
+    .some((socket) => isListener(socket) && open.includes(`socket:[${socket.inode}]`));
 }
 
 export function createService(programs: Programs, isRoot: boolean): Service {

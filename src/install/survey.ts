@@ -66,7 +66,7 @@ const surveySchema = z.object({
 
 export type Survey = z.output<typeof surveySchema>;
 
-export function parseSurvey(output: string): Survey {
+function parseSurvey(output: string): Survey {
   const facts = [...output.matchAll(/^hostlamp:(\w+)=(.*)$/gm)].map(([, name, value]) => [name, value]);
   return surveySchema.parse(Object.fromEntries(facts));
 }

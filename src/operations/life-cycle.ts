@@ -15,7 +15,7 @@ import {
   wasApproved,
 } from "../core/operation.ts";
 import type { Plan } from "../core/plan.ts";
-import { oneLine, shortLine } from "../core/text.ts";
+import { oneLine, shorten, shortLine } from "../core/text.ts";
 import { presentable } from "./reveal.ts";
 import type { Internals, Job, Store, Stored } from "./store.ts";
 
@@ -62,6 +62,11 @@ export function digestOf(plan: Omit<Plan<unknown>, "apply">): string {
 
 export function noSuchOperation(id: string): UserError {
   return new UserError("not_found", `No request or operation ${shortLine(id, 40)} is kept.`);
+}
+
+/** As much of an error as the records keep. Its later lines may quote a file. */
+export function gistOf(message: string): string {
+  return shorten(message.split("\n", 1)[0] ?? "", 500);
 }
 
 export function hasLapsed({ state, expiresAt }: Operation): boolean {

@@ -4,9 +4,8 @@ import type { Audit } from "../access/audit.ts";
 import { outdatedPlan } from "../core/errors.ts";
 import type { Answer } from "../core/operation.ts";
 import type { Plan, Run } from "../core/plan.ts";
-import { shorten } from "../core/text.ts";
 import { SECOND_MS } from "../core/units.ts";
-import { digestOf, type Ending, eventOf, type LifeCycle } from "./life-cycle.ts";
+import { digestOf, type Ending, eventOf, gistOf, type LifeCycle } from "./life-cycle.ts";
 import { writeSpool } from "./spool.ts";
 import type { Job, Store, Stored } from "./store.ts";
 
@@ -21,7 +20,7 @@ export interface Reply {
 export interface Planner {
   /** Plans it again, under the same checks as when it was called. */
   plan(job: Job, signal: AbortSignal, progress: (message: string) => void): Promise<Plan<Reply>>;
-  explain(job: Job, thrown: unknown, signal: AbortSignal): Answer & { readonly status: "error" };
+  explain(tool: string, thrown: unknown, signal?: AbortSignal): Answer & { readonly status: "error" };
 }
 
 export interface RunOptions {
@@ -94,10 +93,9 @@ export async function runOperation(operation: Stored, options: RunOptions): Prom
   }
 
   function failed(thrown: unknown): Ending {
-    const answer = planner.explain(job, thrown, stop.signal);
+    const answer = planner.explain(job.tool, thrown, stop.signal);
     const state = hasStarted && answer.code !== "outdated" ? "finished" : "void";
-    // Later lines may quote a file.
-    return { state, answer, failure: shorten(answer.message.split("\n", 1)[0] ?? "", 500) };
+    return { state, answer, failure: gistOf(answer.message) };
   }
 
   const append = writeSpool(options.output);

@@ -37,7 +37,7 @@ function forOneRequest({ invoke, operations, registry }: Gateway, onRequest: (id
       hasAsked = true;
       onRequest(outcome.request.id);
     }
-    const isSecond = outcome.status === "error" && hasAsked && outcome.message.includes('scope "change"');
+    const isSecond = outcome.status === "error" && hasAsked && outcome.code === "forbidden";
     return isSecond ? { ...outcome, message: ONE_CHANGE } : outcome;
   };
 }

@@ -11,7 +11,6 @@ import { hostRoutes } from "./host-routes.ts";
 import { notesRoutes } from "./notes-routes.ts";
 import { pageRoutes } from "./pages.ts";
 import { sessionRoutes } from "./session-routes.ts";
-
 import { createSignInLink, openSignedIn, withMemoryIfFull } from "./sign-in.ts";
 
 export interface WebDoor {

@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { createHash, randomBytes } from "node:crypto";
+import { hash, randomBytes } from "node:crypto";
 import type { Config } from "../../config/config.ts";
 import { isDiskFull, UserError } from "../../core/errors.ts";
 import { WEB_LIMITS } from "../../core/limits/web.ts";
@@ -17,7 +17,7 @@ const SESSIONS = "web/sessions";
 
 /** A record is named by its secret's hash, so the state folder holds nothing that signs anyone in. */
 function recordName(folder: string, secret: string): string {
-  return `${folder}/${createHash("sha256").update(secret).digest("hex")}`;
+  return `${folder}/${hash("sha256", secret)}`;
 }
 
 function readLive(state: State, name: string): Grant | undefined {

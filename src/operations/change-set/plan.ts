@@ -1,4 +1,5 @@
 // Works out a change step by step, each against the files as the steps before it will leave them. Changes nothing.
+import { sum } from "../../core/collections.ts";
 import { explainSystemError, UserError } from "../../core/errors.ts";
 import { CHANGE_LIMITS } from "../../core/limits/changes.ts";
 import type { Plan } from "../../core/plan.ts";
@@ -91,7 +92,7 @@ async function writeSet(set: ChangeSet, asker: Asker, context: SetContext): Prom
     const drafted = await draftStep(step).catch(about(`Step ${index + 1} (${step.action})`));
     if (forecast.isUncertain) for (const { path } of drafted) afterCommands.add(path);
     drafts.push(...drafted);
-    if (drafts.reduce((total, { preview }) => total + preview.length, 0) > CHANGE_LIMITS.diffBytes)
+    if (sum(drafts, ({ preview }) => preview.length) > CHANGE_LIMITS.diffBytes)
       throw new UserError(
         "too_large",
         `The diffs come to over ${bytes(CHANGE_LIMITS.diffBytes)}, too much to show.`,

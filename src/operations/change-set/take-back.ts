@@ -29,6 +29,12 @@ const isOvertaken = (error: unknown): boolean =>
 const hasUnits = ({ actions, hadUnits }: ChangeRecord): boolean =>
   hadUnits || pathsOf(actions).some(isUnitFile);
 
+/** Says so if a change ran a command that did more than reload a service. */
+export const commandsNote = ({ actions }: ChangeRecord): string[] =>
+  actions.some((action) => action.type === "command" && !action.reload)
+    ? ["What its commands did is not undone."]
+    : [];
+
 const ranPrograms = ({ actions }: ChangeRecord): boolean => !actions.every(isFileAction);
 
 /** Whether the set's command or a person changed a file while the command ran cannot be told, so that is saved first. */
@@ -129,8 +135,7 @@ export async function takeBack(
   if (last.length > 0) notes.push(...(await restore(last, run, context)));
   const record = await files;
 
-  if (begun.actions.some((action) => action.type === "command" && !action.reload))
-    notes.push("What its commands did is not undone.");
+  notes.push(...commandsNote(begun));
   return { notes, leftovers: record.leftovers ?? [], changeId: await locked(() => close(entry, record)) };
 }
 

@@ -12,6 +12,7 @@ import { draftReversal } from "../../files/changes/undo-steps.ts";
 import type { Script } from "./apply.ts";
 import type { SetContext } from "./context.ts";
 import { oneFileResult, planOf, requireAllowed } from "./plan.ts";
+import { commandsNote } from "./take-back.ts";
 
 /** Undos are passed over, so that undoing again and again walks back through the history. */
 const stands = (change: KeptChange): boolean => !change.undoes && !change.undoneBy;
@@ -81,14 +82,13 @@ async function writeUndo(id: string | undefined, asker: Asker, context: SetConte
   const [first, last] = change.actions.every(isFileAction)
     ? [[], []]
     : await draftRestoration(change, asker, context);
-  const hasCommands = change.actions.some((action) => action.type === "command" && !action.reload);
   return {
     heading: {
       undoes: change.id,
       title: change.title && `Undo of ${change.title.replace(/^Undo of /, "the undo of ")}`,
     },
     drafts: [...first, ...files, ...last],
-    notes: hasCommands ? ["What its commands did is not undone."] : [],
+    notes: commandsNote(change),
   };
 }
 

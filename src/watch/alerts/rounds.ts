@@ -46,16 +46,14 @@ async function lookThere({ fleet, mutes }: Gateway, host: string, signal: AbortS
       muted: mutes.list().flatMap((mute) => (mute.host === host ? mute.finding : [])),
     };
     const call = { tool: "host_overview", args: {}, meta: { [ROUTINE_META]: routine } };
-    const { structuredContent, content } = await connection.call({
+    const { structuredContent, text } = await connection.call({
       ...call,
       signal: late.signal,
       progress: () => undefined,
     });
     const overview = overviewSchema.safeParse(structuredContent).data;
     if (overview) return sightingOf(maskDeep(overview));
-    throw new Error(
-      `It gave no overview: ${content.map((part) => (part.type === "text" ? part.text : "")).join(" ")}`,
-    );
+    throw new Error(`It gave no overview: ${text}`);
   } finally {
     clearTimeout(timer);
     signal.removeEventListener("abort", stop);
