@@ -51,14 +51,18 @@ function textOf(value: unknown): string {
     : String(value);
 }
 
+/** A plan, and in format 1 a change that nobody was asked about, is known only by its title. */
+function isAboutChange({ operation, approval, change, message, code, isRoutine }: AuditEntry): boolean {
+  return Boolean(operation || approval || change || (message && !code && !isRoutine));
+}
+
 function matches(entry: AuditEntry, filter: AuditFilter): boolean {
   const { tool, caller, outcome, changes, settled, failed, search, since, before } = filter;
   return (
     (!tool || entry.tool === tool) &&
     (!caller || isNamed(entry.caller, caller) || isNamed(entry.askedBy, caller)) &&
     (!outcome || entry.outcome === outcome) &&
-    (!changes ||
-      Boolean(entry.operation || entry.approval || entry.change || (entry.message && !entry.code))) &&
+    (!changes || isAboutChange(entry)) &&
     (!settled || !ON_THE_WAY.includes(entry.outcome)) &&
     (!failed || FAILURES.includes(entry.outcome)) &&
     (!since || entry.time >= since) &&

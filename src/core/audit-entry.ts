@@ -40,6 +40,8 @@ export interface AuditEntry {
   readonly failure?: string;
   /** The id by which a file change is undone. */
   readonly change?: string;
+  /** A round of another host's watch, which stands for all its rounds in that hour. */
+  readonly isRoutine?: boolean;
   readonly code?: ErrorCode;
   /** The error, or the title of the change. */
   readonly message?: string;

@@ -80,7 +80,7 @@ export function startRecord(audit: Audit, call: Call): CallRecord {
           caller: call.caller.name,
           tool: shorten(call.tool, 80),
           arguments: args,
-          ...(call.routine && { message: ROUND }),
+          ...(call.routine && { isRoutine: true, message: ROUND }),
           ...summary,
           durationMs,
         });

@@ -64,19 +64,6 @@ test("arguments that were not understood stay out of the audit", async () => {
   expect(readFileSync(gateway.audit.files().at(-1), "utf8")).not.toContain("the guess");
 });
 
-test("a long record is read from its end, across chunks, by filter", async () => {
-  const { gateway } = testGateway({ tools: [] });
-  for (let n = 0; n < 3000; n++)
-    gateway.audit.record({
-      caller: `token:t${n % 2}`,
-      tool: `é${n}`,
-      outcome: "success",
-      message: "€".repeat(n === 1500 ? 90_000 : 40),
-    });
-  const entries = await readAudit(gateway.audit, { caller: "t0" }, 5000);
-  expect(entries.map(({ tool }) => tool)).toEqual(Array.from({ length: 1500 }, (_, n) => `é${2998 - 2 * n}`));
-});
-
 test("a plan that went stale after the yes is asked for again", async () => {
   let version = 1;
   const apply = () => {

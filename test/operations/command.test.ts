@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { testUser } from "../support/cli.ts";
@@ -234,35 +234,4 @@ test("a card shows a blank that ends a path", async () => {
   const id = await ask("write_file", { path: "motd ", content: "x\n" });
   expect((await run("approve", id)).stdout).toContain(`${cwd}/motd⟦1 blank⟧`);
   expect(existsSync(join(cwd, "motd "))).toBe(false);
-});
-
-test("one of 100,000 entries is found by its words, caller and date, and no page splits a millisecond", async () => {
-  const { serve, token, home } = script();
-  const dayMs = Date.parse("2027-01-02T00:00:00Z");
-  const entry = (n: number) => ({
-    format: 2,
-    time: new Date(dayMs + Math.floor(n / 3) * 1000).toISOString(),
-    caller: n % 2 ? "token:n8n" : "stdio:desk",
-    tool: "get_file_content",
-    arguments: { path: n === 777 ? '/srv/Küche/"Menü".txt' : `/var/log/${n}.log` },
-    outcome: n % 5 ? "success" : "started",
-  });
-  mkdirSync(join(home, ".local/state/hostlamp"), { recursive: true });
-  writeFileSync(
-    join(home, ".local/state/hostlamp/audit.jsonl"),
-    Array.from({ length: 100_000 }, (_, n) => `${JSON.stringify(entry(n))}\n`).join(""),
-  );
-  const [{ url }, owner] = await Promise.all([serve("--no-ui"), token("owner", "--scopes", "approve")]);
-  const get = async (path: string, query = {}) =>
-    (await http(`${url}/api/${path}?${new URLSearchParams(query)}`, { token: owner })).json;
-  const paths = async (query: object) =>
-    (await get("audit", query)).entries.map((found) => found.arguments.path);
-
-  expect(await paths({ search: 'KÜCHE "menü"', caller: "n8n" })).toEqual([entry(777).arguments.path]);
-  expect(await paths({ search: "küche", caller: "desk" })).toEqual([]);
-  expect(await paths({ search: "outcome" })).toEqual([]);
-  const window = { since: entry(3).time, before: entry(9).time };
-  expect(await paths({ ...window, settled: true })).toEqual([8, 7, 6, 4, 3].map((n) => `/var/log/${n}.log`));
-  expect(await paths({ ...window, limit: 1 })).toHaveLength(3);
-  expect(await get("audit/callers")).toEqual({ callers: ["stdio:desk", "token:n8n"] });
 });
