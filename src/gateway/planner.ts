@@ -4,7 +4,7 @@ import type { Routine } from "../core/alert.ts";
 import { explainSystemError, messageOf, outdatedPlan, UserError } from "../core/errors.ts";
 import { isPlan } from "../core/plan.ts";
 import type { Fleet } from "../fleet/fleet.ts";
-import { LOCAL, selectHosts } from "../fleet/select.ts";
+import { LOCAL, type Selection, selectHosts } from "../fleet/select.ts";
 import { operationsFor } from "../operations/caller-view.ts";
 import type { Operations } from "../operations/operations.ts";
 import type { Planner } from "../operations/run.ts";
@@ -27,7 +27,7 @@ export interface PlannerOptions {
 
 /** A call that has found its place. */
 export interface Routed {
-  /** With paths made absolute. */
+  /** With paths made absolute, and a single host by its configured name. */
   readonly args: Arguments;
   start(signal: AbortSignal, progress: (message: string) => void): ReturnType<Executor["start"]>;
 }
@@ -44,15 +44,18 @@ export function createPlanner({
   operations,
   onError,
 }: PlannerOptions): CallPlanner {
-  async function executorOn(host: string, listed: ListedTool, caller: Caller): Promise<Executor> {
-    const { tool } = listed;
+  async function select(pattern: string, caller: Caller): Promise<Selection> {
     if (caller === TOKENLESS_CALLER) throw new UserError("unauthorized", "Naming a host needs a token.");
+    return selectHosts(pattern, await fleet.hosts());
+  }
+
+  function executorOn({ names, isGroup }: Selection, listed: ListedTool, caller: Caller): Executor {
+    const { tool } = listed;
     const tools = registry.all
       .map((other) => other.tool.name)
       .filter((name) => registry.allows(name, caller));
     const executorFor = (name: string): Executor =>
       name === LOCAL ? localExecutor(listed, services.files) : remoteExecutor(tool, name, fleet, tools);
-    const { names, isGroup } = selectHosts(host, await fleet.hosts());
     if (!isGroup) {
       const name = names[0] as string;
       const takesNotes = tool.name === "host_overview" && name !== LOCAL && isGivenNotes(caller);
@@ -73,13 +76,13 @@ export function createPlanner({
   ): Promise<Routed> {
     const { host, ...own } = given;
     const isRouted = listed.takesHost && typeof host === "string";
-    const executor =
-      isRouted && !listed.tool.answersHere
-        ? await executorOn(host, listed, caller)
-        : localExecutor(listed, services.files);
+    const selection = isRouted && !listed.tool.answersHere ? await select(host, caller) : undefined;
+    const executor = selection ? executorOn(selection, listed, caller) : localExecutor(listed, services.files);
+    // The records go by a host's own name, however the caller spelt it.
+    const place = selection && !selection.isGroup && { host: selection.names[0] };
     const args = await executor.prepare(isRouted ? own : given);
     return {
-      args: isRouted ? { ...given, ...args } : args,
+      args: isRouted ? { ...given, ...args, ...place } : args,
       start(signal, progress) {
         signal.throwIfAborted();
         const context: ToolContext = {

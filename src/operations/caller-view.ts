@@ -3,6 +3,7 @@ import { UserError } from "../core/errors.ts";
 import { CALL_LIMITS } from "../core/limits/calls.ts";
 import { isOpen, type Operation } from "../core/operation.ts";
 import { shortLine } from "../core/text.ts";
+import { LOCAL } from "../fleet/select.ts";
 import type { OperationsView } from "../tools/tool.ts";
 import type { Operations } from "./operations.ts";
 
@@ -20,7 +21,7 @@ export async function operationFor(caller: Caller, id: string, operations: Opera
 export function operationsFor(caller: Caller, operations: Operations): OperationsView {
   function* ranHere(): Generator<Operation> {
     for (const operation of operations.history()) {
-      if (operation.state === "finished" && (operation.arguments.host ?? "local") === "local")
+      if (operation.state === "finished" && (operation.arguments.host ?? LOCAL) === LOCAL)
         yield operation;
     }
   }

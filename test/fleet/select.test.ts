@@ -99,3 +99,10 @@ test("tools gain `host` only when hosts are configured; otherwise naming one is 
   expect((await alone.fails("read_uptime", { host: "web1" })).code).toBe("invalid_input");
   expect(await hasHost(testGateway({ config: { hosts: ["web1"] } }))).not.toContain(false);
 });
+
+test("a command on this host stands in the way of a bare undo, however the host was spelt", async () => {
+  const { succeeds, fails } = testGateway({ config: { hosts: ["web1"] } });
+  await succeeds("write_file", { path: "a", content: "x" });
+  await succeeds("execute_command", { command: "true", host: "Local" });
+  expect((await fails("undo_change")).message).toContain("The last action was a command");
+});
