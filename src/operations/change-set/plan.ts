@@ -23,7 +23,7 @@ import { draftDelete, draftLink, draftMove } from "../../files/changes/name-step
 import { isUnitFile } from "../../files/changes/record.ts";
 import { type Applied, apply, fingerprintOf, isLasting, type Script } from "./apply.ts";
 import type { SetContext } from "./context.ts";
-import { couldLockOut } from "./lockout.ts";
+import { couldLockOut, NO_WAY_BACK } from "./lockout.ts";
 import { settleFiles } from "./take-back.ts";
 import { readersOf, unreadNotes } from "./unread.ts";
 
@@ -113,12 +113,9 @@ async function writeSet(set: ChangeSet, asker: Asker, context: SetContext): Prom
       "invalid_input",
       "Commands cannot be taken back, so confirm_seconds needs a file or service step.",
     );
-  const isRisky = couldLockOut(
-    set.steps,
-    drafts.flatMap(({ path }) => path ?? []),
-  );
+  const isRisky = couldLockOut(set.steps, drafts);
   const confirmSeconds = set.confirmSeconds ?? (isRisky ? CHANGE_LIMITS.lockoutConfirmSeconds : 0);
-  const warning = isRisky && !confirmSeconds ? "; it could lock you out, and will NOT revert by itself" : "";
+  const warning = isRisky && !confirmSeconds ? NO_WAY_BACK : "";
   return {
     heading: { title: `${shortLine(set.title.trim(), 120)} (${count(drafts.length, "step")}${warning})` },
     drafts,
@@ -206,7 +203,12 @@ export function planOneFile(step: ContentStep, context: SetContext): Promise<Pla
       const outlook = { forecast, hasSeveralSteps: false, followsCommand: () => false };
       return { heading: {}, drafts, outlook, notes: await checkWithParsers(forecast, now) };
     },
-    heading: ({ drafts: [only] }) => ({ title: oneLine(only?.title ?? ""), only }),
+    heading({ drafts, drafts: [only] }) {
+      // No timer here: the reload comes in another call, and a service would go on with a file that was taken back.
+      const isRisky = only?.tally?.kind !== "unchanged" && couldLockOut([step], drafts);
+      const warning = isRisky ? `${NO_WAY_BACK}, as it would in apply_changes` : "";
+      return { title: oneLine(only?.title ?? "") + warning, only };
+    },
     result: (applied, script) => oneFileResult(applied, script.drafts[0], script),
   };
   return planOf(planner, context);
