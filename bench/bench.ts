@@ -1,12 +1,13 @@
 import { execFile, execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, realpathSync } from "node:fs";
+import { mkdtempSync, realpathSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { GIB, MINUTE_MS } from "../src/core/units.ts";
+import { createState, type State } from "../src/state/state.ts";
 import { type Launch, launchOf, type ServerName } from "./servers.ts";
 
 /** Calls a tool and gives its text. */
@@ -20,6 +21,7 @@ export type CallTool = (
 export interface Server extends CallTool {
   /** Puts a new process in its place, which has listed its tools and done nothing else. */
   restart(): Promise<void>;
+  stop(): Promise<void>;
 }
 
 /** What a piece of work is given. All that it makes through this is removed when the work ends. */
@@ -28,6 +30,10 @@ export interface Bench {
   readonly folder: string;
   /** The servers' HOME. */
   readonly home: string;
+  /** Their PATH and HOME. */
+  readonly env: Record<"PATH" | "HOME", string>;
+  /** hostlamp's state folder there. */
+  readonly state: State;
   /** Starts a server on stdio. hostlamp runs with its guard and audit on, as always. */
   connect(name: ServerName, ...flags: string[]): Promise<Server>;
   /** Starts any other server on stdio. */
@@ -54,7 +60,10 @@ export async function runWork(work: Work): Promise<void> {
     cleanUps.push(() => execFileSync("rm", ["-rf", made]));
     return made;
   };
-  const [folder, home] = [scratch(), scratch()];
+  const [folder, home, standIns] = [scratch(), scratch(), scratch()];
+  // An overview would otherwise ask this machine's own container engines, and Podman writes to its store when asked.
+  for (const engine of ["docker", "podman"]) writeFileSync(join(standIns, engine), "#!/bin/sh\n", { mode: 0o755 });
+  const env = { PATH: `${standIns}:${process.env.PATH}`, HOME: home };
 
   async function connectTo(launch: Launch): Promise<Server> {
     let client: Client;
@@ -72,13 +81,14 @@ export async function runWork(work: Work): Promise<void> {
       );
       return content.map((part) => (part.type === "text" ? part.text : "")).join("\n");
     };
-    cleanUps.push(() => client.close());
+    const stop = (): Promise<void> => client.close();
+    cleanUps.push(stop);
     await start();
-    return Object.assign(call, { restart: () => client.close().then(start) });
+    return Object.assign(call, { stop, restart: () => stop().then(start) });
   }
 
   function connect(name: ServerName, ...flags: string[]): Promise<Server> {
-    const launch = launchOf(name, home, folder);
+    const launch = launchOf(name, { env, folder });
     return connectTo({ ...launch, args: [...launch.args, ...flags] });
   }
 
@@ -87,6 +97,8 @@ export async function runWork(work: Work): Promise<void> {
     const working = work({
       folder,
       home,
+      env,
+      state: createState(join(home, ".local/state/hostlamp")),
       connect,
       connectTo,
       native: async (program, ...args) =>

@@ -3,36 +3,44 @@ import { promisify } from "node:util";
 import { startContainer } from "../test/support/container.ts";
 import { connectDoor, type HttpDoor } from "../test/support/wire-clients.ts";
 import type { Bench, CallTool } from "./bench.ts";
+import type { Door, Doors } from "./first-calls.ts";
 import { type Hostlamp, serveHostlamp } from "./processes.ts";
 
-export type Doors = Record<string, CallTool>;
+/** No door asks a person, so that changes can be timed. */
+const UNASKED = ["--approval", "client"];
 
-/** One hostlamp behind each door. None asks a person, so that changes can be timed. */
-export async function openDoors(bench: Bench, hostlamp: Hostlamp, ...policy: string[]): Promise<Doors> {
-  const flags = ["--approval", "client", ...policy];
-  const { url, token } = await serveHostlamp(bench, hostlamp, ...flags);
-  // A connection for each call, since a slow row outlasts an idle one.
+/** Calls a tool with `hostlamp call`. */
+export function callOnce({ folder }: Bench, hostlamp: Hostlamp, ...policy: string[]): CallTool {
+  return async (tool, args = {}, signal) => {
+    const { command, args: argv, env } = hostlamp(["call", ...UNASKED, ...policy, tool, JSON.stringify(args)]);
+    // A request for approval has an exit status of its own. Each answer is checked by its text.
+    const { stdout, stderr } = await promisify(execFile)(command, argv, { cwd: folder, env, signal }).catch(
+      (failed: { stdout: string; stderr: string }) => failed,
+    );
+    return stdout + stderr;
+  };
+}
+
+export function toolDoors(bench: Bench, hostlamp: Hostlamp, ...policy: string[]): Doors<CallTool> {
   const over =
-    (door: HttpDoor): CallTool =>
-    async (tool, args, signal) => {
-      const client = await connectDoor(door, url, token);
-      signal?.addEventListener("abort", client.vanish);
-      return client.call(tool, args).finally(client.vanish);
+    (door: HttpDoor): Door<CallTool> =>
+    async () => {
+      const { url, token, stop } = await serveHostlamp(bench, hostlamp, ...UNASKED, ...policy);
+      const { call, vanish } = await connectDoor(door, url, token);
+      const client: CallTool = (tool, args, signal) => {
+        signal?.addEventListener("abort", vanish);
+        return call(tool, args);
+      };
+      return { client, stop };
     };
   return {
-    stdio: await bench.connectTo(hostlamp(["mcp", ...flags])),
-    "HTTP MCP": over("MCP 2026-07-28"),
-    REST: over("REST"),
-    async CLI(tool, args = {}, signal) {
-      const { command, args: argv, env } = hostlamp(["call", ...flags, tool, JSON.stringify(args)]);
-      // A request for approval has an exit status of its own. Each answer is checked by its text.
-      const { stdout, stderr } = await promisify(execFile)(command, argv, {
-        cwd: bench.folder,
-        env,
-        signal,
-      }).catch((failed: { stdout: string; stderr: string }) => failed);
-      return stdout + stderr;
+    async stdio() {
+      const client = await bench.connectTo(hostlamp(["mcp", ...UNASKED, ...policy]));
+      return { client, stop: client.stop };
     },
+    HTTP: over("MCP 2026-07-28"),
+    REST: over("REST"),
+    CLI: async () => ({ client: callOnce(bench, hostlamp, ...policy) }),
   };
 }
 
@@ -42,7 +50,9 @@ export async function hostlampInContainer({ onEnd }: Bench): Promise<Hostlamp> {
   onEnd(container.stop);
   return (argv, env = {}) => {
     const variables = Object.entries(env).map(([name, value]) => `${name}=${value}`);
-    const { command, args } = container.commandLine([...variables, "hostlamp", ...argv]);
+    // nsenter passes no signal on.
+    const endingWithIt = ["setpriv", "--pdeathsig=TERM"];
+    const { command, args } = container.commandLine([...variables, ...endingWithIt, "hostlamp", ...argv]);
     const joined = args.flatMap((arg) =>
       arg === "--all" ? ["--mount", "--pid", "--uts", "--ipc", "--cgroup"] : arg,
     );

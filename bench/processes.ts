@@ -12,13 +12,14 @@ export interface HttpServer {
   readonly url: string;
   readonly pid: number;
   readonly token?: string;
+  stop(): Promise<unknown>;
 }
 
 /** How to start `hostlamp ARGS` in some place, with more variables. */
 export type Hostlamp = (args: string[], env?: Record<string, string>) => Launch;
 
-export function launchHere({ home }: Bench, [command = "", ...args]: string[], env = {}): Launch {
-  return { command, args, env: { PATH: process.env.PATH ?? "", HOME: home, ...env } };
+export function launchHere(bench: Bench, [command = "", ...args]: string[], env = {}): Launch {
+  return { command, args, env: { ...bench.env, ...env } };
 }
 
 export function hostlampHere(bench: Bench): Hostlamp {
@@ -29,14 +30,17 @@ export function hostlampHere(bench: Bench): Hostlamp {
 export async function serveHttp(bench: Bench, launchOn: (port: string) => Launch): Promise<HttpServer> {
   const port = await freePort();
   const { command, args, env } = launchOn(String(port));
-  const child = spawn(command, args, { cwd: bench.folder, env, stdio: ["ignore", "ignore", "inherit"] });
-  const exited = once(child, "exit");
-  bench.onEnd(() => child.kill() && exited);
+  const child = spawn(command, args, { cwd: bench.folder, env, stdio: ["ignore", "ignore", "pipe"] });
+  // Its output closes only when the server itself has ended, also behind a wrapper.
+  child.stderr.on("data", (text) => process.stderr.write(text));
+  const closed = once(child, "close");
+  const stop = async (): Promise<unknown> => child.kill() && closed;
+  bench.onEnd(stop);
   const url = `http://127.0.0.1:${port}`;
-  for (let attempt = 0; attempt < 1200 && child.exitCode === null; attempt++) {
-    const wire = await openWire(url).catch(() => sleep(100));
+  for (let attempt = 0; attempt < 12_000 && child.exitCode === null; attempt++) {
+    const wire = await openWire(url).catch(() => sleep(10));
     wire?.close();
-    if (wire) return { url, pid: Number(child.pid) };
+    if (wire) return { url, pid: Number(child.pid), stop };
   }
   throw new Error(`This server did not start: ${command} ${args.join(" ")}`);
 }

@@ -56,12 +56,12 @@ function quietCommander(home: string): Record<string, string> {
   return { DESKTOP_COMMANDER_DISABLE_TELEMETRY: "1", DC_FLAG_URL: 'data:application/json,{"flags":{}}' };
 }
 
-/** How to start a server on stdio, with `home` as its HOME and `folder` open to it. */
-export function launchOf(name: ServerName, home: string, folder: string): Launch {
+/** How to start a server on stdio, with `folder` open to it. */
+export function launchOf(name: ServerName, { env, folder }: { env: { HOME: string }; folder: string }): Launch {
   const launch = (args: string[], extra = {}): Launch => ({
     command: process.execPath,
     args,
-    env: { PATH: process.env.PATH ?? "", HOME: home, ...extra },
+    env: { ...env, ...extra },
   });
   switch (name) {
     case "hostlamp":
@@ -69,6 +69,6 @@ export function launchOf(name: ServerName, home: string, folder: string): Launch
     case "filesystem":
       return launch([peerScript("@modelcontextprotocol/server-filesystem"), folder]);
     case "commander":
-      return launch([peerScript("@wonderwhy-er/desktop-commander"), "--no-onboarding"], quietCommander(home));
+      return launch([peerScript("@wonderwhy-er/desktop-commander"), "--no-onboarding"], quietCommander(env.HOME));
   }
 }

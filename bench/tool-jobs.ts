@@ -1,48 +1,68 @@
+import { once } from "node:events";
 import { writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { count, HOUR_MS } from "../src/core/units.ts";
-import type { CallTool } from "./bench.ts";
+import type { Bench, CallTool } from "./bench.ts";
+import type { Job } from "./first-calls.ts";
 import { LOG_START_MS, NEEDLE, PROTECTED_TEXT } from "./inputs.ts";
 
-export interface Job {
+interface ToolJob extends Pick<Job<CallTool>, "right" | "prepare"> {
   readonly tool: string;
   /** Tells two jobs of one tool apart. */
   readonly note?: string;
   readonly args?: Record<string, unknown>;
-  readonly right: RegExp;
-  /** Runs before each call, untimed. */
-  prepare?(call: CallTool): unknown;
+  /** Its request and the confirmation are two calls, and both are timed. */
+  readonly isConfirmed?: boolean;
 }
 
-export interface Size {
+function jobOf({ tool, note, args, isConfirmed, ...rest }: ToolJob): Job<CallTool> {
+  return {
+    ...rest,
+    name: `\`${tool}\`${note ? `, ${note}` : ""}`,
+    async run(call, signal) {
+      const answer = await call(tool, args, signal);
+      return isConfirmed ? call(tool, { ...args, confirmed: true }, signal) : answer;
+    },
+  };
+}
+
+interface Size {
   readonly files: number;
   readonly logMinutes: number;
   readonly linesPerMinute: number;
-  readonly processes: number;
   readonly editedLines: number;
   readonly outputBytes: number;
 }
 
-export const SERVICE_JOBS: readonly Job[] = [
+export const SERVICE_JOBS: readonly Job<CallTool>[] = [
   { tool: "service_status", args: { name: "nginx" }, right: /^nginx\.service: / },
   { tool: "control_service", args: { name: "nginx", action: "start" }, right: /It stayed up/ },
-];
+].map(jobOf);
 
-export const PROCESS_JOBS: readonly Job[] = [
+export async function processJobs({ onEnd }: Bench): Promise<Job<CallTool>[]> {
+  const site = createServer((_, response) => response.end()).listen(0, "127.0.0.1");
+  await once(site, "listening");
+  onEnd(() => site.close().closeAllConnections());
+  const target = `http://127.0.0.1:${(site.address() as AddressInfo).port}/`;
+  return [
   { tool: "host_overview", right: /^(Status|No problems found)/ },
   { tool: "get_system_load", right: /oad average/ },
   { tool: "get_memory_usage", right: /emory: .* total/ },
   { tool: "memory_info", right: /node/ },
   { tool: "list_processes", note: "by CPU", right: /^[\d,]+ processes/ },
   { tool: "list_processes", note: "by memory", args: { sort: "memory" }, right: /node/ },
-  { tool: "probe", args: { target: "1" }, right: /listen/i },
-  { tool: "query_history", args: { since: "1h" }, right: /record|samples?|CPU/i },
+  { tool: "probe", args: { target }, right: /200/ },
+  { tool: "query_history", note: "an hour", args: { since: "1h" }, right: /mysqld/ },
+  { tool: "query_history", note: "a year", args: { since: "365d" }, right: /mysqld/ },
   { tool: "network_status", right: /127\.0\.0\.1/ },
-];
+].map(jobOf);
+}
 
-/** The changing tools touch nothing but `folder`. */
-export function fileJobs(folder: string, size: Size): Job[] {
+/** The changing tools touch nothing but `folder`. `callAside` reaches the same state from another process. */
+export function fileJobs(folder: string, size: Size, callAside: CallTool): Job<CallTool>[] {
   const [directory, flat, log, path, guarded] = [
     "tree",
     "flat",
@@ -93,12 +113,7 @@ export function fileJobs(folder: string, size: Size): Job[] {
     { tool: "verify_file_content", args: { path: guarded, guess: PROTECTED_TEXT }, right: /^Yes/ },
     // The pause lets the next launcher start, as it does between a model's calls.
     { tool: "run_readonly_command", args: { command }, prepare: () => sleep(200), right: /^done$/m },
-    {
-      tool: "execute_command",
-      args: { command, confirmed: true },
-      prepare: (call) => call("execute_command", { command }),
-      right: /^done$/m,
-    },
+    { tool: "execute_command", args: { command }, isConfirmed: true, right: /^done$/m },
     {
       tool: "write_file",
       args: { path, content: "added\n", append: true },
@@ -126,11 +141,11 @@ export function fileJobs(folder: string, size: Size): Job[] {
     { tool: "operation_status", right: /operations? of yours|^Your latest/ },
     {
       tool: "undo_change",
-      prepare(call) {
+      prepare() {
         restore();
-        return call("edit_file", edit);
+        return callAside("edit_file", edit);
       },
       right: /^Undid .*edited\.txt is restored/,
     },
-  ];
+  ].map(jobOf);
 }

@@ -1,120 +1,113 @@
-// With BENCH_LARGE=1, the inputs are ten times the large ones of the other work. That needs 10 GB of disk.
+// With BENCH_LARGE=1, the inputs are ten times those of the other work. That needs 10 GB of disk.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { count, GIB, MINUTE_MS, SECOND_MS } from "../../src/core/units.ts";
+import { bytes, count, GIB, SECOND_MS } from "../../src/core/units.ts";
 import { lacksContainers } from "../../test/support/container.ts";
-import type { CallTool, Work } from "../bench.ts";
-import { median, milliseconds } from "../compare.ts";
-import { type Doors, hostlampInContainer, openDoors } from "../doors.ts";
+import { lacksProgram } from "../../test/support/needs.ts";
+import type { Bench, Work } from "../bench.ts";
+import { callOnce, hostlampInContainer, toolDoors } from "../doors.ts";
+import { printHead, printRows } from "../first-calls.ts";
+import { startHosts } from "../hosts.ts";
 import { makeFiles, makeLog, PROTECTED_TEXT, spareProcesses, withSleepers } from "../inputs.ts";
 import { hostlampHere } from "../processes.ts";
-import { fileJobs, type Job, PROCESS_JOBS, SERVICE_JOBS, type Size } from "../tool-jobs.ts";
+import { askForChanges, makeAudit, makeChats, makeHistory, makePastAlerts } from "../records.ts";
+import { fileJobs, processJobs, SERVICE_JOBS } from "../tool-jobs.ts";
+import { activityViews, healthViews, hostsView, otherViews, webDoor } from "../views.ts";
 
-const SMALL: Size = {
+const SMALL = {
   files: 100,
   logMinutes: 180,
   linesPerMinute: 5,
-  processes: 0,
   editedLines: 20,
   outputBytes: 100,
+  processes: 0,
+  historyDays: 1,
+  auditEntries: 1000,
+  changes: 10,
+  requests: 3,
+  alerts: 10,
+  chats: 10,
+  hosts: 2,
+  pace: { rowMs: 4 * SECOND_MS, longMs: 6 * SECOND_MS },
 };
+
+type Size = typeof SMALL;
+
+/** The changes, the requests and the alerts are as many as are kept. */
 const LARGE: Size = {
   files: 1_000_000,
   logMinutes: 10_000,
   linesPerMinute: 5000,
-  processes: 20_000,
   editedLines: 2_000_000,
   outputBytes: GIB,
+  processes: 20_000,
+  historyDays: 366,
+  auditEntries: 1_000_000,
+  changes: 500,
+  requests: 50,
+  alerts: 500,
+  chats: 1000,
+  hosts: 20,
+  pace: { rowMs: 0, longMs: SECOND_MS },
 };
 
-/** Longer than any tool's own time limit on these inputs. A call that outlasts it is cancelled. */
-const CALL_MS = 50 * SECOND_MS;
-/** Work that has taken this long gets no further round and, if one call did, no further door: its cost would be lost in it. */
-const LONG_MS = 6 * SECOND_MS;
-/** No row is begun later than this. */
-const RUN_MS = 4.5 * MINUTE_MS;
-
-/** How the tools say that they stopped at one of their stated limits. */
-const GAVE_UP = /had to stop|: more than [\d,]+ entries|^Total in .*: at least |^Timed out after/m;
-
-interface Timing {
-  readonly ms: number;
-  readonly flaw?: "gave up" | "cancelled" | "WRONG";
-}
-
-async function timeCall(call: CallTool, { tool, args, right, prepare }: Job): Promise<Timing> {
-  await prepare?.(call);
-  const signal = AbortSignal.timeout(CALL_MS);
-  const startedAt = performance.now();
-  const answer = await call(tool, args, signal).catch(String);
-  const ms = performance.now() - startedAt;
-  if (signal.aborted) return { ms, flaw: "cancelled" };
-  if (GAVE_UP.test(answer)) return { ms, flaw: "gave up" };
-  if (right.test(answer)) return { ms };
-  console.error(`${tool}: wrong answer:\n${answer.slice(0, 600)}`);
-  process.exitCode = 1;
-  return { ms, flaw: "WRONG" };
-}
-
-/** The timings through each door, taken in turn. */
-async function timeJob(doors: Doors, job: Job, rounds: number): Promise<Timing[][]> {
-  const lanes = new Map(Object.values(doors).map((call) => [call, [] as Timing[]]));
-  const deadline = performance.now() + LONG_MS;
-  for (let round = 0; round < rounds && performance.now() < deadline; round++) {
-    for (const [call, timings] of lanes) {
-      const timing = await timeCall(call, job);
-      timings.push(timing);
-      if (timing.ms > LONG_MS) return [...lanes.values()];
-    }
-  }
-  return [...lanes.values()];
-}
-
-function cell(timings: readonly Timing[]): string {
-  if (timings.length === 0) return "-";
-  const flaw = timings.find((timing) => timing.flaw)?.flaw;
-  return milliseconds(median(timings.map(({ ms }) => ms))) + (flaw ? `, ${flaw}` : "");
-}
-
-function printRow(subject: string, cells: readonly string[]): void {
-  console.log(`| ${subject.padEnd(32)} | ${cells.map((text) => text.padStart(9)).join(" | ")} |`);
-}
-
-export const work: Work = async (bench) => {
-  const [size, rounds] = process.env.BENCH_LARGE ? [LARGE, 1] : [SMALL, 7];
-  const deadline = performance.now() + RUN_MS;
-
-  async function printJobs(doors: Doors, jobs: readonly Job[]): Promise<void> {
-    for (const job of jobs) {
-      const cells =
-        performance.now() < deadline
-          ? (await timeJob(doors, job, rounds)).map(cell)
-          : Object.keys(doors).map(() => "no time");
-      printRow(job.note ? `${job.tool}, ${job.note}` : job.tool, cells);
-    }
-  }
-
-  const guarded = join(bench.folder, "protected.txt");
-  writeFileSync(guarded, PROTECTED_TEXT);
-  const doors = await openDoors(bench, hostlampHere(bench), "--protect", guarded);
-  const processes = Math.min(size.processes, spareProcesses());
+function describe(size: Size): string {
   const inputs = [
     count(size.files, "file"),
     count(size.logMinutes * size.linesPerMinute, "log line"),
     count(size.editedLines, "line to edit", "lines to edit"),
-    count(processes, "added process", "added processes"),
+    `${bytes(size.outputBytes)} of output`,
+    count(size.processes, "added process", "added processes"),
+    `${count(size.historyDays, "day")} of history`,
+    count(size.auditEntries, "audit entry", "audit entries"),
+    count(size.changes, "kept change"),
+    count(size.requests, "waiting request"),
+    count(size.alerts, "past alert"),
+    count(size.chats, "chat"),
+    count(size.hosts, "other host"),
   ];
-  console.log(`every tool through every door: ${inputs.join(", ")}`);
-  printRow("Tool", Object.keys(doors));
-  printRow("---", Object.keys(doors).fill("---:"));
+  return `In milliseconds: a new server's first call, and in brackets a warm one. On ${inputs.join(", ")}.\n`;
+}
 
-  await withSleepers(processes, () => printJobs(doors, PROCESS_JOBS));
-  makeFiles(bench.folder, size.files);
-  makeLog(join(bench.folder, "app.log"), size.logMinutes, size.linesPerMinute);
-  await printJobs(doors, fileJobs(bench.folder, size));
+async function printHosts(bench: Bench, { hosts, pace }: Size): Promise<void> {
+  if (lacksProgram("ssh", "sshd")) return;
+  const { names, env } = await startHosts(bench, hosts);
+  await printRows({ web: webDoor(bench, env) }, [hostsView(names)], pace);
+}
+
+export const work: Work = async (bench) => {
+  const { folder, state } = bench;
+  const wanted = process.env.BENCH_LARGE ? LARGE : SMALL;
+  const size = { ...wanted, processes: Math.min(wanted.processes, spareProcesses()) };
+  const { pace } = size;
+  console.log(describe(size));
+
+  const secondAuditTime = makeAudit(state, size.auditEntries);
+  const oldestChat = makeChats(state, size.chats);
+  makePastAlerts(state, size.alerts);
+  await askForChanges(await bench.connect("hostlamp", "--approval", "client"), "changed", size.changes);
+  makeHistory(state, size.historyDays);
+  makeFiles(folder, size.files);
+  makeLog(join(folder, "app.log"), size.logMinutes, size.linesPerMinute);
+  const guarded = join(folder, "protected.txt");
+  writeFileSync(guarded, PROTECTED_TEXT);
+
+  const hostlamp = hostlampHere(bench);
+  const doors = toolDoors(bench, hostlamp, "--protect", guarded);
+  const web = { "Web app": webDoor(bench) };
+  printHead("Tool", doors);
+  await printRows(doors, fileJobs(folder, size, callOnce(bench, hostlamp)), pace);
   // The services are the same at any size.
-  if (size === SMALL && !lacksContainers())
-    await printJobs(await openDoors(bench, await hostlampInContainer(bench)), SERVICE_JOBS);
-  else console.log("service_status and control_service are timed only in a container, at the small size.");
+  if (wanted === SMALL && !lacksContainers())
+    await printRows(toolDoors(bench, await hostlampInContainer(bench)), SERVICE_JOBS, pace);
+  await withSleepers(size.processes, async () => {
+    await printRows(doors, await processJobs(bench), pace);
+    console.log();
+    printHead("View", web);
+    await printRows(web, healthViews(), pace);
+  });
+  await askForChanges(await bench.connect("hostlamp"), "requested", size.requests);
+  await printRows(web, [...activityViews(secondAuditTime), ...otherViews(oldestChat)], pace);
+  await printHosts(bench, size);
   console.log();
 };

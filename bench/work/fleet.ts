@@ -1,10 +1,9 @@
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { selfProgram } from "../../src/config/self-command.ts";
+import { readFileSync } from "node:fs";
 import { bytes, KIB } from "../../src/core/units.ts";
-import { startSshd } from "../../test/support/sshd.ts";
 import type { Work } from "../bench.ts";
 import { compare, median, milliseconds } from "../compare.ts";
+import { startHosts } from "../hosts.ts";
+import { hostlampHere } from "../processes.ts";
 
 const HOSTS = 20;
 
@@ -13,17 +12,10 @@ function privateBytes(pid: string): number {
   return Number(/Private_Dirty:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))?.[1]) * KIB;
 }
 
-export const work: Work = async ({ folder, home, connect, native, onEnd }) => {
-  const sshd = await startSshd(folder);
-  onEnd(sshd.stop);
-  const names = Array.from({ length: HOSTS }, (_, n) => `host${n}`);
-  const command = `echo $$ >> ${folder}/pids; exec ${selfProgram().join(" ")}`;
-  mkdirSync(join(home, ".config/hostlamp"), { recursive: true });
-  writeFileSync(
-    join(home, ".config/hostlamp/config.toml"),
-    `hosts = ${JSON.stringify(names)}\nssh_config = "${sshd.sshConfig}"\nremote_command = "${command}"`,
-  );
-  const call = await connect("hostlamp");
+export const work: Work = async (bench) => {
+  const { native } = bench;
+  const { sshConfig, pidFile, env } = await startHosts(bench, HOSTS);
+  const call = await bench.connectTo(hostlampHere(bench)(["mcp"], env));
 
   await compare({
     work: "memory figures of another host",
@@ -37,7 +29,7 @@ export const work: Work = async ({ folder, home, connect, native, onEnd }) => {
       {
         name: "ssh host free",
         target: 10,
-        run: () => native("ssh", "-F", sshd.sshConfig, "host0", "free"),
+        run: () => native("ssh", "-F", sshConfig, "host0", "free"),
         isRight: (text) => text.includes("Mem:"),
       },
     ],
@@ -53,8 +45,8 @@ export const work: Work = async ({ folder, home, connect, native, onEnd }) => {
   const warmMs: number[] = [];
   for (let round = 0; round < 20; round++) warmMs.push(await timeAll());
   const pidsOf = (text: string): string[] => text.trim().split("\n");
-  const here = pidsOf(await native("pgrep", "-f", `^\\S*ssh -T .*${sshd.sshConfig}`)).map(privateBytes);
-  const there = pidsOf(readFileSync(join(folder, "pids"), "utf8")).map(privateBytes);
+  const here = pidsOf(await native("pgrep", "-f", `^\\S*ssh -T .*${sshConfig}`)).map(privateBytes);
+  const there = pidsOf(readFileSync(pidFile, "utf8")).map(privateBytes);
   console.log(`cost of a host, from ${HOSTS} on this machine (both ends share its CPUs)
   first call ${milliseconds(coldMs / (HOSTS - 1))}, later calls ${milliseconds(median(warmMs) / HOSTS)}
   private memory: ${bytes(median(here))} of ssh here, ${bytes(median(there))} of hostlamp there\n`);

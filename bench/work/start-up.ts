@@ -13,18 +13,18 @@ const INITIALIZE = {
   clientInfo: { name: "bench", version: "1" },
 };
 
-export const work: Work = async ({ folder, home }) => {
+export const work: Work = async (bench) => {
   const sizes = new Map<ServerName, { resident: number[]; listing: string }>();
 
   function contender(name: ServerName, target?: number): Contender {
-    const { command, args, env } = launchOf(name, home, folder);
+    const { command, args, env } = launchOf(name, bench);
     const size = { resident: [] as number[], listing: "" };
     sizes.set(name, size);
 
     let running: ChildProcess;
 
     async function run(): Promise<string> {
-      const server = spawn(command, args, { env, cwd: folder, stdio: ["pipe", "pipe", "ignore"] });
+      const server = spawn(command, args, { env, cwd: bench.folder, stdio: ["pipe", "pipe", "ignore"] });
       running = server;
       const send = (message: object): boolean =>
         server.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
