@@ -2,6 +2,7 @@
 import * as z from "zod";
 import { AGENT_LIMITS } from "../core/limits/agent.ts";
 import { fitting, lines, oneLine, shorten } from "../core/text.ts";
+import { localTime } from "../core/units.ts";
 import { type Intent, isComplaint } from "./intent.ts";
 
 const NextCall = z.object({ tool: z.string(), arguments: z.record(z.string(), z.unknown()) });
@@ -12,6 +13,8 @@ const Finding = z.object({
   evidence: z.array(z.string()),
   next: NextCall,
   isAsked: z.boolean().optional(),
+  effectsFrom: z.number().optional(),
+  failedUnit: z.string().optional(),
 });
 
 export const Overview = z.object({
@@ -52,7 +55,7 @@ function bearing({ findings, muted }: Overview, question: string, intent: Intent
 
 /** Each line without today's date, and only once, whatever its time. */
 function createCondenser(): (all: readonly string[]) => string[] {
-  const today = new Date().toLocaleDateString("sv");
+  const today = localTime(Date.now()).slice(0, 10);
   const seen = new Set<string>();
   return (all) =>
     all.flatMap((line) => {
@@ -67,10 +70,7 @@ function createCondenser(): (all: readonly string[]) => string[] {
 
 /** What hostlamp found by following an error says more than the error, which says more than the title. */
 function quotesOf({ title, evidence }: Pick<Finding, "title" | "evidence">): string[] {
-  const effects = evidence.findIndex((line) => line.startsWith("Also: "));
-  const own = evidence
-    .slice(0, effects < 0 ? undefined : effects)
-    .filter((line) => !line.includes(" was changed at "));
+  const own = evidence.filter((line) => !line.includes(" was changed at "));
   const followed = own.filter((line) => !/^(\d{4}-\d\d-\d\d )?\d\d:\d\d|^\/\S+:\d+: /.test(line));
   return (followed.length > 0 ? followed : [title, ...own]).map((line) =>
     shorten(line, AGENT_LIMITS.quoteChars),
@@ -101,12 +101,13 @@ export function brief(overview: Overview, question: string, intent: Intent): Bri
   if (found.length === 0 && !isComplaint(intent)) return { found, text: lines(hostNotes) };
 
   const condense = createCondenser();
-  const described = found.map(({ title, evidence }) => ({
+  const described = found.map(({ title, evidence, effectsFrom = evidence.length }) => ({
     title: oneLine(title),
-    evidence: condense(evidence),
+    evidence: condense(evidence.slice(0, effectsFrom)),
+    effects: condense(evidence.slice(effectsFrom)),
   }));
   const [first = `The checks found no problem. ${oneLine(overview.summary)}`, ...more] = described.map(
-    ({ title, evidence }) => lines(`Problem: ${title}`, ...evidence.map((line) => `  ${line}`)),
+    ({ title, evidence, effects }) => [`Problem: ${title}`, ...evidence, ...effects].join("\n  "),
   );
   const roomAfter = (limit: number, ...told: string[]): number => limit - Buffer.byteLength(lines(...told));
   const problems = [first, ...fitting(more, roomAfter(AGENT_LIMITS.evidenceBytes, first), String)];

@@ -12,7 +12,7 @@ export interface Change {
   readonly title?: string;
   readonly operation?: Operation;
   /** The tool's structured result. */
-  readonly result?: { readonly steps?: readonly { title: string; status: string; detail?: string }[] };
+  readonly result?: { readonly steps?: readonly { verified?: string }[] };
 }
 
 const LINE_CHARS = 240;
@@ -24,19 +24,8 @@ const UNFINISHED: Partial<Record<ToolStatus, string>> = {
   proposed: "Waiting for your decision",
 };
 
-/** A set's own checks, and each service that it watched come up. */
-function proofOf({ result }: Change): string[] {
-  return (result?.steps ?? []).flatMap(({ title, status, detail }) => {
-    const [, checked] = /^Check that (.*)/.exec(title) ?? [];
-    const [, started] = /^(?:Start|Restart|Reload) (\S+)/.exec(title) ?? [];
-    const fact = checked ?? (started && (detail ?? `${started} runs`));
-    return fact && status === "done" ? `Verified: ${fact}` : [];
-  });
-}
-
-function describe(change: Change): string[] {
-  const { status, operation } = change;
-  const heading = operation?.title ?? change.title;
+function describe({ status, operation, result, title: requested }: Change): string[] {
+  const heading = operation?.title ?? requested;
   if (!heading) return [];
   const { command } = operation?.arguments ?? {};
   const title = command ? `${heading}: ${command}` : heading;
@@ -45,7 +34,8 @@ function describe(change: Change): string[] {
   const keep = awaitsKeep(operation)
     ? [`It reverts unless you keep it: hostlamp operations ${operation.id} --keep`]
     : [];
-  return [`Done: ${title}`, ...proofOf(change), ...keep];
+  const proofs = result?.steps?.flatMap(({ verified }) => (verified ? `Verified: ${verified}` : [])) ?? [];
+  return [`Done: ${title}`, ...proofs, ...keep];
 }
 
 /** `doubts` are lines on what a second look at the host found. */

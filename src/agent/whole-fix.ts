@@ -15,7 +15,7 @@ export function asWholeFix(args: Arguments, wishes: string, { found, host }: Evi
   const { steps, verify } = args;
   if (!Array.isArray(steps) || (args.host ?? host) !== host) return args;
   const asked = found.filter(({ isAsked }) => isAsked);
-  const [, failed] = /^(\S+)\.service has failed/.exec(asked[0]?.title ?? "") ?? [];
+  const [, failed] = /^(.+)\.service$/.exec(asked[0]?.failedUnit ?? "") ?? [];
   const isSeenTo = steps.some(
     (step) => isRecord(step) && (step.name || String(step.command).includes("systemctl")),
   );

@@ -52,11 +52,14 @@ function folded(id: string, faults: readonly Identified[]): Finding {
     `Also: ${title}`,
     ...evidence.filter((line) => !lead.evidence.includes(line)).slice(0, share),
   ]);
-  const evidence = [...new Set([...lead.evidence.slice(0, DIAGNOSIS_LIMITS.evidenceLines), ...effects])];
+  const own = new Set(lead.evidence.slice(0, DIAGNOSIS_LIMITS.evidenceLines));
+  const evidence = [...new Set([...own, ...effects])];
   const covers = [...new Set(faults.flatMap((fault) => (fault.id === id ? [] : tidy(fault.id))))];
   return {
     id: tidy(id),
     ...(covers.length > 0 && { covers }),
+    ...(effects.length > 0 && { effectsFrom: own.size }),
+    ...(lead.failedUnit && { failedUnit: tidy(lead.failedUnit) }),
     severity: faults.some(({ severity }) => severity === "critical") ? "critical" : "warning",
     check: lead.check,
     title: tidy(lead.title),

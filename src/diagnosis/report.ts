@@ -32,6 +32,10 @@ export interface Finding {
   isAsked?: boolean;
   /** The ids of its effects, which would be findings of their own without it. */
   covers?: string[];
+  /** The index in `evidence` at which the lines on those effects begin. */
+  effectsFrom?: number;
+  /** The unit that systemd has given up on, so that a fix must also start it. */
+  failedUnit?: string;
 }
 
 export interface Overview {

@@ -5,6 +5,8 @@ import { schemaFor } from "../../src/agent/constraints.ts";
 import { intentOf } from "../../src/agent/intent.ts";
 import { outcomeOf } from "../../src/agent/outcome.ts";
 import { asWholeFix } from "../../src/agent/whole-fix.ts";
+import { parseAbout } from "../../src/diagnosis/about.ts";
+import { assemble } from "../../src/diagnosis/findings.ts";
 import { CATALOGUE } from "../../src/tools/catalogue.ts";
 import { hostOverview } from "../../src/tools/overview/host-overview.ts";
 import { stepsOf, testAgent, textsOf } from "./harness.ts";
@@ -86,6 +88,18 @@ describe("the evidence", () => {
       second.includes("disk_usage"),
       second.includes("apply_changes"),
     ]).toEqual([false, true, mayChange]);
+  });
+
+  it("offers the cause's lines to quote, and not those of its effects", async () => {
+    const effect = { title: "The upload failed", evidence: ["No space left"], causedBy: [DISK.id] };
+    const faults = [DISK, { ...DISK, ...effect, id: "upload" }];
+    const tools = toolsFinding((about) => assemble(faults, parseAbout(about, [])));
+    const { ask, model } = await testAgent([{ text: "So." }], { tools });
+    await ask("Why is /srv full?");
+    expect(model.requests[0]?.messages[1]?.content).toContain("No space left");
+    expect(model.requests[0]?.format).toMatchObject({
+      anyOf: [{ properties: { line_that_shows_the_cause: { enum: DISK.evidence } } }],
+    });
   });
 
   it("cannot close its own fence", async () => {
@@ -209,7 +223,7 @@ describe("a fix", () => {
     ["Fix nginx", [edit, { action: "start", name: "nginx" }]],
     ["Fix nginx, but do not restart it", [edit]],
   ])("for %j has the steps %j", (question, steps) => {
-    const found = [{ ...DISK, title: "nginx.service has failed: exit status 1", isAsked: true }];
+    const found = [{ ...DISK, failedUnit: "nginx.service", isAsked: true }];
     expect(asWholeFix({ steps: [edit] }, question, { found })).toEqual({ steps });
   });
 

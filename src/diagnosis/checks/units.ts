@@ -33,7 +33,7 @@ export async function isAsked(look: Look, found: Found): Promise<boolean> {
 export async function explained<Down extends Found>(
   look: Look,
   down: readonly Down[],
-  headline: (found: Down) => Pick<Fault, "severity" | "title">,
+  headline: (found: Down) => Pick<Fault, "severity" | "title" | "failedUnit">,
 ): Promise<Fault[]> {
   const faults = down.map(async (found, index): Promise<Fault> => {
     const name = nameOf(found);
@@ -104,7 +104,11 @@ export const failedUnits: Check = {
     return explained(
       look,
       troubled.map((unit) => ({ unit })),
-      ({ unit }) => ({ severity: isVital(unit) ? "critical" : "warning", title: titleOf(unit) }),
+      ({ unit }) => ({
+        severity: isVital(unit) ? "critical" : "warning",
+        title: titleOf(unit),
+        failedUnit: unit.state === "failed" ? nameOf({ unit }) : undefined,
+      }),
     );
   },
 };

@@ -81,6 +81,8 @@ export interface StepResult {
   readonly status: "done" | "failed" | "not run";
   /** A verdict, log lines or the end of a command's output. */
   readonly detail?: string;
+  /** What it showed to work: `nginx runs`. */
+  readonly verified?: string;
 }
 
 export interface SetResult {

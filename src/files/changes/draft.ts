@@ -43,6 +43,8 @@ export interface Draft extends ProposedStep {
   readonly confinement?: string;
   /** For a write, an edit or their undoing. */
   readonly tally?: Pick<ChangeResult, "kind" | "linesAdded" | "linesRemoved">;
+  /** For a step that checks something: what is known once it is done, given what `carryOut` said. */
+  proves?(detail: string | undefined): string | undefined;
   /** Passes the guard again, on the real files, and takes the step. Gives what the caller should know. */
   carryOut(journal: Journal, run: Run): Promise<string | undefined>;
 }

@@ -69,11 +69,8 @@ async function takeSteps(script: Script, run: Run, locked: Locking, context: Set
     journal.isEnding = at === drafts.length - 1 && postponed.length === 0 && !isLasting(script);
     try {
       const carryOut = (): Promise<string | undefined> => draft.carryOut(journal, run);
-      steps[at] = {
-        title,
-        status: "done",
-        detail: await (draft.path === undefined ? carryOut() : locked(carryOut)),
-      };
+      const detail = await (draft.path === undefined ? carryOut() : locked(carryOut));
+      steps[at] = { title, status: "done", detail, verified: draft.proves?.(detail) };
     } catch (error) {
       steps[at] = {
         title,

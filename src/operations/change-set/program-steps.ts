@@ -39,12 +39,14 @@ export async function draftService(
   context: SetContext,
 ): Promise<Draft> {
   const { title, preview, fingerprint } = await planAction(context, name, action, followsOthers);
+  const wakes = ["start", "restart", "reload"].includes(action) ? name : undefined;
   return {
     title,
     preview,
     previewKind: "command",
     basis: fingerprint,
-    wakes: ["start", "restart", "reload"].includes(action) ? name : undefined,
+    wakes,
+    proves: (verdict) => wakes && verdict,
     stops: action === "stop" ? shortName(name) : undefined,
     async carryOut(journal, run) {
       const now = { ...context, signal: run.signal };

@@ -28,6 +28,10 @@ function leftRunning(steps: readonly Step[]): string[] {
 
 export type Check = Draft & { readonly tool?: string };
 
+function checking(fact: string): Omit<Draft, "carryOut"> {
+  return { ...titled(`Check that ${fact}`), proves: () => fact };
+}
+
 /** A bare name is a service if the host has one, or if it could not be a host's name. */
 async function isService(
   target: string,
@@ -73,7 +77,7 @@ export async function draftChecks(
     }
     parseTarget(target);
     probes.push({
-      ...titled(`Check that ${oneLine(target)} answers`),
+      ...checking(`${oneLine(target)} answers`),
       tool: "probe",
       carryOut: (_, { signal }) => answers(target, steps, { ...context, signal }),
     });
@@ -83,7 +87,7 @@ export async function draftChecks(
   if (last && probes.length === 0) for (const name of leftRunning([last])) services.delete(name);
   const running = [...services].map(
     ([name, tool]): Check => ({
-      ...titled(`Check that ${name} runs`),
+      ...checking(`${name} runs`),
       tool,
       carryOut: async (_, { signal }) =>
         void requireSuccess(await verifyService({ ...context, signal }, name)),

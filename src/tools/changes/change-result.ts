@@ -6,6 +6,7 @@ export const stepResult = z.object({
   title: z.string(),
   status: z.enum(["done", "failed", "not run"]),
   detail: z.string().optional(),
+  verified: z.string().optional(),
 });
 
 type StepResult = z.output<typeof stepResult>;

@@ -41,6 +41,8 @@ const finding = z.object({
   next: nextCall,
   isAsked: z.boolean().optional(),
   covers: z.array(z.string()).optional(),
+  effectsFrom: number,
+  failedUnit: text,
 });
 
 export const overviewSchema = z.object({
