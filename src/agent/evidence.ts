@@ -107,7 +107,7 @@ export async function gatherEvidence(
     const reply = await toolbox.call(survey.tool, argsOf(survey), { signal }).catch(() => undefined);
     const again = Overview.safeParse(reply?.result).data;
     if (!again) return ["The host was not checked again."];
-    return again.findings
+    return [...again.findings, ...again.muted]
       .filter(({ id }) => asked.includes(id))
       .map(({ title }) => `Still reported: ${title}`);
   }

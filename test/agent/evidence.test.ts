@@ -21,11 +21,10 @@ const DISK = {
 };
 
 /** The whole catalogue, with an overview that finds what the test says. */
-function toolsFinding(find: (about: string) => object[]) {
+function toolsFinding(find: (about: string) => object[], list = "findings") {
   const run = ({ about = "" }) => {
-    const findings = find(about);
-    const rest = { summary: "box", notes: [], checked: [], unchecked: [] };
-    return { status: "critical", findings, totalFindings: findings.length, ...rest };
+    const rest = { summary: "box", findings: [], notes: [], checked: [], unchecked: [], [list]: find(about) };
+    return { status: "critical", totalFindings: rest.findings.length, ...rest };
   };
   return CATALOGUE.map((tool) => (tool === hostOverview ? { ...hostOverview, run } : tool));
 }
@@ -185,9 +184,9 @@ describe("a fix", () => {
     });
   });
 
-  it("is not shown as done while its finding stands", async () => {
+  it.each(["findings", "muted"])("is not shown as done while its fault is among the %s", async (list) => {
     const { ask, decide } = await testAgent([propose(edit), { text: "All is well." }], {
-      tools: fullDisk,
+      tools: toolsFinding(() => [{ ...DISK, isAsked: true }], list),
       files,
     });
     const [turn] = await Promise.all([ask("Fix /srv"), decide(true)]);
