@@ -42,7 +42,7 @@ function roomFor({ system, listed }: Offer, { config, model }: AskerOptions): nu
 }
 
 /** What came from the host, and not from the person. A question of several lines may hold a pasted log. */
-function dataIn({ question, attachment = "", parts }: Turn): string[] {
+export function dataIn({ question, attachment = "", parts }: Turn): string[] {
   const results = parts.map((part) => (part.type === "tool" && part.output) || "");
   return [question.includes("\n") ? question : "", attachment, ...results];
 }
