@@ -1,4 +1,5 @@
 // JSON schemas that a model's server holds a reply to, so that a wrong call cannot be written.
+import { STEP_KINDS } from "../core/step-fields.ts";
 import type { OfferedTool } from "./toolbox.ts";
 
 /** What the next reply must be. */
@@ -48,21 +49,13 @@ function object(properties: Schema, required: readonly string[] = Object.keys(pr
   return { type: "object", properties, required, additionalProperties: false };
 }
 
-/** The tool's own schema has one flat step, for clients that refuse unions. A grammar can tie the fields to the action. */
-const STEPS = [
-  [["edit"], ["path", "old_text", "new_text"], []],
-  [["write"], ["path", "content"], ["mode", "owner"]],
-  [["move", "link"], ["path", "to"], []],
-  [["delete"], ["path"], []],
-  [["mkdir", "permissions"], ["path"], ["mode", "owner"]],
-  [["start", "stop", "restart", "reload", "enable", "disable"], ["name"], []],
-  [["command"], ["command"], []],
-] as const;
-
+/** Unlike the tool's own schema, a grammar can tie a step's fields to its action. */
 function stepsSchema(excerpt: Grounds["excerpt"]): Schema {
-  const kinds = STEPS.filter(([[action]]) => !excerpt || (action !== "write" && action !== "command"));
-  const anyOf = kinds.map(([actions, needed, optional]) => {
-    const fields = Object.fromEntries([...needed, ...optional].map((key) => [key, TEXT]));
+  const kinds = STEP_KINDS.filter(({ actions: [action] }) => !excerpt || (action !== "write" && action !== "command"));
+  const anyOf = kinds.map(({ actions, needed, optional }) => {
+    // A small model would make up a folder.
+    const offered = [...needed, ...optional].filter((key) => key !== "cwd");
+    const fields = Object.fromEntries(offered.map((key) => [key, TEXT]));
     const cited = excerpt &&
       actions[0] === "edit" && { path: { const: excerpt.path }, old_text: { enum: excerpt.lines } };
     return object({ action: { enum: actions }, ...fields, ...cited }, ["action", ...needed]);

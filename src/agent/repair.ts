@@ -95,3 +95,8 @@ export function repairCall({ name, input }: RawCall, tools: readonly OfferedTool
     fault: 'The arguments must be one JSON object: {"name": "value"}.',
   };
 }
+
+/** The same for two calls that differ only in the order of their arguments. */
+export function identityOf({ name, args }: Pick<RepairedCall, "name" | "args">): string {
+  return JSON.stringify([name, Object.entries(args).sort(([a], [b]) => a.localeCompare(b))]);
+}

@@ -4,7 +4,7 @@ import { awaitsKeep } from "../core/operation.ts";
 import type { Approver, ToolPart } from "./conversation.ts";
 import type { Change } from "./outcome.ts";
 import { refuseProtected } from "./protected.ts";
-import { type RepairedCall, repairCall } from "./repair.ts";
+import { identityOf, type RepairedCall, repairCall } from "./repair.ts";
 import type { ModelCall } from "./reply.ts";
 import { type Toolbox, type ToolReply, toolsUnreachable } from "./toolbox.ts";
 import type { TurnRecord } from "./turn-record.ts";
@@ -46,12 +46,6 @@ function delayed(signal: AbortSignal, delayMs: number): AbortSignal {
   const later = new AbortController();
   signal.addEventListener("abort", () => setTimeout(() => later.abort(), delayMs).unref(), { once: true });
   return later.signal;
-}
-
-/** A model that goes round in circles may respace its command each time. */
-function identityOf(name: string, { command, ...rest }: ToolPart["args"]): string {
-  const words = typeof command === "string" ? command.trim().split(/ +/) : command;
-  return JSON.stringify([name, words, Object.entries(rest).sort(([a], [b]) => a.localeCompare(b))]);
 }
 
 export function createCallRunner(
@@ -100,7 +94,9 @@ export function createCallRunner(
   async function run(call: ModelCall, step: number): Promise<boolean> {
     const { name, args: given, tool, fault } = repairCall(call, toolbox.tools);
     const args = name === "apply_changes" ? completeFix(given) : given;
-    const key = identityOf(name, args);
+    // A model that goes round in circles may respace its command each time.
+    const command = typeof args.command === "string" ? args.command.trim().split(/ +/) : args.command;
+    const key = identityOf({ name, args: { ...args, command } });
     // After a change it is fair to look again, but two changes can also take turns for ever.
     const times = made.filter((earlier) => earlier === key).length;
     if (sinceLastChange.has(key) || (!tool?.isReadOnly && times >= AGENT_LIMITS.sameChangePerTurn))
@@ -150,8 +146,5 @@ export function createCallRunner(
     return true;
   }
 
-  return {
-    run,
-    changes,
-  };
+  return { run, changes };
 }

@@ -1,7 +1,7 @@
 // Calls that a model wrote as text, because its server did not recognise them. Each family of models wraps a call in
 // its own tags, but the shape is the same: a tool's name, then its arguments as JSON, as keywords or in tags.
 import { escapeRegExp } from "../core/text.ts";
-import { ARGUMENT_KEYS, findTool, isRecord, looseJson, type RawCall, repairCall } from "./repair.ts";
+import { ARGUMENT_KEYS, findTool, identityOf, isRecord, looseJson, type RawCall, repairCall } from "./repair.ts";
 import type { OfferedTool } from "./toolbox.ts";
 
 export interface WrittenCall extends RawCall {
@@ -211,11 +211,8 @@ export function findCalls(
  * hostlamp's own results suggest calls as `name {…}`, and a model may make one of those, if it only reads.
  */
 export function isQuoted(call: RawCall, data: readonly string[], tools: readonly OfferedTool[]): boolean {
-  const identityOf = (raw: RawCall): string => {
-    const { name, args } = repairCall(raw, tools);
-    return JSON.stringify([name, Object.entries(args).sort()]);
-  };
-  const { name, tool } = repairCall(call, tools);
+  const repaired = repairCall(call, tools);
+  const { name, tool } = repaired;
   const isSuggestion = ({ source }: WrittenCall): boolean =>
     source.startsWith(`${name} {`) && tool?.isReadOnly === true;
   // A log may hold the call inside a JSON string.
@@ -226,6 +223,6 @@ export function isQuoted(call: RawCall, data: readonly string[], tools: readonly
     callStarts(text, 0, tools)
       .filter((at) => text.slice(at, at + LOOKAHEAD_CHARS).includes(name))
       .flatMap((at) => callAt(text.slice(at, at + QUOTE_CHARS), 0, tools))
-      .some((seen) => !isSuggestion(seen) && identityOf(seen) === identityOf(call)),
+      .some((seen) => !isSuggestion(seen) && identityOf(repairCall(seen, tools)) === identityOf(repaired)),
   );
 }

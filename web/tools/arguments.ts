@@ -1,3 +1,4 @@
+import { STEP_KINDS } from "../../src/core/step-fields.ts";
 import type { JsonSchema } from "../../src/gateway/listed-tool.ts";
 
 export interface Field {
@@ -13,25 +14,14 @@ export function fieldsOf({ properties = {}, required = [] }: JsonSchema): Field[
     .map(([name, schema]) => ({ name, schema, isRequired: required.includes(name) }));
 }
 
-/** A step's schema is flat, so it does not tell what each action takes. A `?` marks what may be left out. */
-const STEP_FIELDS: readonly (readonly [actions: string, fields: string])[] = [
-  ["write", "path content mode? owner?"],
-  ["edit", "path old_text new_text"],
-  ["move link", "path to"],
-  ["delete", "path"],
-  ["mkdir permissions", "path mode? owner?"],
-  ["start stop restart reload enable disable", "name"],
-  ["command", "command cwd?"],
-];
-
 /** The fields of one item in a list of objects. Those of a step of `apply_changes` depend on its action. */
 export function itemFields(tool: string, item: JsonSchema, action: string): Field[] {
   const fields = fieldsOf(item);
   if (tool !== "apply_changes") return fields;
-  const [, names = ""] = STEP_FIELDS.find(([actions]) => actions.split(" ").includes(action)) ?? [];
-  return ["action", ...names.split(" ")].flatMap((taken) => {
-    const field = fields.find(({ name }) => name === taken.replace("?", ""));
-    return field ? { ...field, isRequired: !taken.endsWith("?") } : [];
+  const { needed = [], optional = [] } = STEP_KINDS.find(({ actions }) => actions.includes(action)) ?? {};
+  return ["action", ...needed, ...optional].flatMap((taken) => {
+    const field = fields.find(({ name }) => name === taken);
+    return field ? { ...field, isRequired: !optional.includes(taken) } : [];
   });
 }
 

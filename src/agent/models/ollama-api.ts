@@ -1,5 +1,6 @@
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
+import { sum } from "../../core/collections.ts";
 import { AGENT_LIMITS } from "../../core/limits/agent.ts";
 import { shorten } from "../../core/text.ts";
 import type { InstalledModel, PullProgress } from "../conversation.ts";
@@ -100,11 +101,10 @@ export async function installedModels(url: URL, signal?: AbortSignal): Promise<I
 export async function* pullModel(url: URL, model: string, signal: AbortSignal): AsyncGenerator<PullProgress> {
   type Line = { status: string; digest?: string; total?: number; completed?: number };
   const layers = new Map<string, Line>();
-  const sum = (key: "total" | "completed"): number =>
-    [...layers.values()].reduce((bytes, layer) => bytes + (layer[key] ?? 0), 0);
+  const bytesOf = (key: "total" | "completed"): number => sum(layers.values(), (layer) => layer[key] ?? 0);
   for await (const line of ollamaLines<Line>(url, "api/pull", { model }, signal)) {
     if (line.digest) layers.set(line.digest, line);
-    yield { stage: line.status, completedBytes: sum("completed"), totalBytes: sum("total") };
+    yield { stage: line.status, completedBytes: bytesOf("completed"), totalBytes: bytesOf("total") };
     if (line.status === "success") return;
   }
   throw new Error("the download broke off");

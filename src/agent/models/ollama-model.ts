@@ -173,16 +173,7 @@ export function createOllamaModel({ name, url }: ModelChoice, options: OllamaOpt
         chatRequest(name, options, call),
         call.abortSignal,
       );
-      const parts = toStreamParts(lines);
-      const stream = new ReadableStream<LanguageModelV3StreamPart>({
-        async pull(controller) {
-          const { done, value } = await parts.next();
-          if (done) controller.close();
-          else controller.enqueue(value);
-        },
-        cancel: async () => void (await parts.return(undefined)),
-      });
-      return { stream };
+      return { stream: ReadableStream.from(toStreamParts(lines)) };
     },
   };
 }
