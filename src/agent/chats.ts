@@ -149,7 +149,12 @@ export function createChats({ state, agent, onError }: ChatsOptions): Chats {
   return {
     get,
     run,
-    send: async (id, question, model) => void run(id, agent.newTurn(question, { model }), { agent }),
+    async send(id, question, model) {
+      // A question that is asked again takes the earlier one's place, so it needs what was attached to that.
+      const last = get(id).turns.at(-1);
+      const attachment = last?.question === question ? last.attachment : undefined;
+      void run(id, agent.newTurn(question, { model, attachment }), { agent });
+    },
     stop,
     list,
     async search(words, signal) {

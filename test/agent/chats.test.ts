@@ -4,7 +4,7 @@ import { expect, it, onTestFinished } from "vitest";
 import { createChats } from "../../src/agent/chats.ts";
 import type { ChatEvent } from "../../src/agent/conversation.ts";
 import type { State } from "../../src/state/state.ts";
-import type { Script } from "../support/model-server.ts";
+import { FAULTS, type Script } from "../support/model-server.ts";
 import { echo, eventually, says, testAgent } from "./harness.ts";
 
 async function testChats(script: Script[]) {
@@ -19,7 +19,7 @@ async function testChats(script: Script[]) {
     onTestFinished(chats.close);
     return chats;
   }
-  return { chats: open(), open, state: gateway.state, model, errors };
+  return { chats: open(), agent, open, state: gateway.state, model, errors };
 }
 
 it("keeps a conversation across a restart, and sends its history", async () => {
@@ -37,6 +37,15 @@ it("keeps a conversation across a restart, and sends its history", async () => {
     "One.",
     "Second",
   ]);
+});
+
+it("keeps the attachment of a failed question that is asked again", async () => {
+  const { chats, agent, model } = await testChats([FAULTS.tooLarge, { text: "A typo." }]);
+  const { id } = chats.create();
+  await chats.run(id, agent.newTurn("Find the cause", { attachment: "nginx has failed" }), { agent });
+  await chats.send(id, "Find the cause");
+  await eventually(() => expect(chats.get(id).turns[1]?.status).toBe("done"));
+  expect(model.requests[1]?.messages[1]?.content).toContain("nginx has failed");
 });
 
 it("runs on with no listener, and brings a late one up to date", async () => {
