@@ -13,6 +13,7 @@ import {
 import type { Config } from "../config/config.ts";
 import { type Demand, type Grounds, goesOn, schemaFor, spokenIn } from "./constraints.ts";
 import type { ReasoningPart, ToolPart } from "./conversation.ts";
+import { mayReasonUnmarked } from "./models/choice.ts";
 import type { OpenModel } from "./models/open-model.ts";
 import type { Offer } from "./offer.ts";
 import type { RawCall } from "./repair.ts";
@@ -95,6 +96,8 @@ function reasoningWriter(record: TurnRecord): (text: string, signature?: Provide
   };
 }
 
+const END_OF_REASONING = "</think>";
+
 /**
  * Streams one reply of the model into the record, and gives the calls that it asks for.
  * `data` is all that the model has been shown of the host.
@@ -104,7 +107,7 @@ export async function streamReply(
   record: TurnRecord,
   data: readonly string[],
 ): Promise<Reply> {
-  const { offer, demand, signal } = request;
+  const { model, offer, messages, demand, signal } = request;
   const tools = offer.callable;
   const calls: ModelCall[] = [];
   let reason = reasoningWriter(record);
@@ -115,24 +118,36 @@ export async function streamReply(
   let failure: { error: unknown } | undefined;
   // A model that was free to call a tool, and chose to answer, only speaks of any call in that answer.
   const isInAnswer = (): boolean => text !== raw && text.slice(0, shown).trim() !== "";
-  let gap = record.turn.parts.at(-1)?.type === "text" ? "\n\n" : "";
+  const earlier = record.turn.parts;
+  let gap = earlier.at(-1)?.type === "text" ? "\n\n" : "";
   const showUpTo = (length: number): void => {
     if (length === shown) return;
     record.write(gap + text.slice(shown, length));
     gap = "";
     shown = length;
   };
+  // A model that has been shown the tag may only be quoting it.
+  let mayBeReasoning = mayReasonUnmarked(model.choice) && !JSON.stringify(messages).includes(END_OF_REASONING);
+  function setReasoningApart(): void {
+    const end = raw.indexOf(END_OF_REASONING);
+    if (end < 0 || raw.trimStart().startsWith("{")) return;
+    text = raw.slice(0, end);
+    showUpTo(Math.max(end, shown));
+    record.takeForReasoning(earlier);
+    [raw, shown, mayBeReasoning] = [raw.slice(end + END_OF_REASONING.length), 0, false];
+  }
 
   for await (const part of requestReply(request)) {
     if (part.type === "error" && !ToolChoiceViolationError.isInstance(part.error)) {
       failure = part;
       break;
     }
-    if (part.type === "reasoning-start") reason = reasoningWriter(record);
+    if (part.type === "reasoning-start") [reason, mayBeReasoning] = [reasoningWriter(record), false];
     if (part.type === "reasoning-start" || part.type === "reasoning-delta" || part.type === "reasoning-end")
       reason("text" in part ? part.text : "", part.providerMetadata);
     if (part.type === "text-delta") {
       raw += part.text;
+      if (mayBeReasoning) setReasoningApart();
       text = demand === "free" ? raw : spokenIn(raw);
       showUpTo(isInAnswer() ? text.length : proseLength(text, shown, tools));
     }

@@ -9,6 +9,8 @@ export interface TurnRecord {
   append(index: number, text: string): void;
   /** The model's words. They continue the last part, if that is such. */
   write(text: string): void;
+  /** The words written since the turn had only the `earlier` parts have turned out to be reasoning. */
+  takeForReasoning(earlier: readonly Part[]): void;
   /** Says a thing once in a turn. */
   notice(text: string): void;
   countTokens(input: number | undefined, output: number | undefined): void;
@@ -25,8 +27,12 @@ export function recordTurn(start: Turn, onEvent: (event: TurnEvent) => void): Tu
   }
 
   function add(part: Part): number {
-    emit({ type: "part", index: turn.parts.length, part });
+    replace(turn.parts.length, part);
     return turn.parts.length - 1;
+  }
+
+  function replace(index: number, part: Part): void {
+    emit({ type: "part", index, part });
   }
 
   function append(index: number, text: string): void {
@@ -38,11 +44,19 @@ export function recordTurn(start: Turn, onEvent: (event: TurnEvent) => void): Tu
       return turn;
     },
     add,
-    replace: (index, part) => emit({ type: "part", index, part }),
+    replace,
     append,
     write(text) {
       if (turn.parts.at(-1)?.type === "text") append(turn.parts.length - 1, text);
       else if (text.trim()) add({ type: "text", text: text.trimStart() });
+    },
+    takeForReasoning(earlier) {
+      for (const [index, part] of turn.parts.entries()) {
+        const old = earlier[index];
+        if (part.type !== "text" || part === old) continue;
+        replace(index, old ?? { ...part, type: "reasoning" });
+        if (old?.type === "text") add({ type: "reasoning", text: part.text.slice(old.text.length).trim() });
+      }
     },
     notice(text) {
       if (!turn.parts.some((part) => part.type === "notice" && part.text === text))

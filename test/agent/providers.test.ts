@@ -122,6 +122,28 @@ it.each([
   expect(JSON.stringify(requests[1].body)).toMatch(resent);
 });
 
+describe("a bare </think> from a server with no reasoning parser", () => {
+  const streamed = (text: string) => [
+    ...(text.match(/.{1,5}/gs) ?? []).map((content) => ({ choices: [{ delta: { content } }] })),
+    ...openai({}, "stop"),
+  ];
+  const REASONED = `I could call list_directory {"path": "/"}, but I know it.\n</think>\n\nDone.`;
+
+  it("ends the reasoning, which is no part of the answer and makes no call", async () => {
+    const { ask } = await provider("openai", [streamed(REASONED), streamed(REASONED)]);
+    expect(await ask()).toMatchObject(DONE);
+    expect(JSON.parse((await ask("--json")).stdout).parts.slice(1)).toEqual([
+      { type: "reasoning", text: expect.stringMatching(/^I could call .* I know it\.\n$/) },
+      { type: "text", text: "Done." },
+    ]);
+  });
+
+  it("stays text where the model may be quoting it", async () => {
+    const { ask } = await provider("openai", [streamed("It holds </think> twice.")]);
+    expect((await ask("What is </think>?")).stdout).toBe("It holds </think> twice.\n");
+  });
+});
+
 it("names the setting when a key is refused", async () => {
   const { ask } = await provider("openai", [refusal("Bad key", 401)]);
   expect(await ask()).toMatchObject({ status: 1, stderr: expect.stringContaining("Check OPENAI_API_KEY.") });

@@ -65,3 +65,8 @@ export function chooseModel(config: Config, model: string): ModelChoice {
 export function addressOf({ origin, pathname }: URL): string {
   return origin + pathname.replace(/\/$/, "");
 }
+
+/** Such a server may have a prompt that ends in `<think>`, and no parser. Then only `</think>` shows that a reply began with reasoning. */
+export function mayReasonUnmarked({ provider }: Pick<ModelChoice, "provider">): boolean {
+  return provider === "openai";
+}

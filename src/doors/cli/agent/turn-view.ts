@@ -125,6 +125,6 @@ export function createTurnView(terminal: Terminal, showsAnswer = true): (event: 
     if (part.type === "notice") return say(paint("yellow", terminalSafe(part.text)));
     endLine();
     if (part.type === "outcome") return terminal.warn(describeOutcome(terminal, part));
-    stream(part.type, part.text);
+    if (isNew) stream(part.type, part.text);
   };
 }

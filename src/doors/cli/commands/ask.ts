@@ -1,7 +1,9 @@
 import { answerOf } from "../../../agent/conversation.ts";
+import { mayReasonUnmarked, splitModel } from "../../../agent/models/choice.ts";
 import { createModels } from "../../../agent/models/models.ts";
 import { UserError } from "../../../core/errors.ts";
 import { AGENT_LIMITS } from "../../../core/limits/agent.ts";
+import { terminalSafe } from "../../../core/text.ts";
 import { count } from "../../../core/units.ts";
 import { openAgentSession } from "../agent/session.ts";
 import { createTurnView } from "../agent/turn-view.ts";
@@ -40,9 +42,12 @@ export const run: Run = async (cli) => {
 
   const { agent, stoppable } = await openAgentSession(cli, mayAsk);
   const asked = agent.newTurn(typed || piped, { model, attachment: (typed && piped) || undefined });
+  // A pipe cannot be told that the words so far were only reasoning, so it gets them at the end.
+  const waits = !options.json && !process.stdout.isTTY && mayReasonUnmarked(splitModel(model));
   const turn = await stoppable((signal) =>
-    agent.run(asked, { signal, onEvent: createTurnView(terminal, !options.json) }),
+    agent.run(asked, { signal, onEvent: createTurnView(terminal, !options.json && !waits) }),
   );
+  if (waits) for (const part of turn.parts) if (part.type === "text") terminal.print(terminalSafe(part.text.trimEnd()));
   if (options.json) {
     const recorded = turn.parts.findLast((part) => part.type === "outcome");
     const outcome = recorded && { isDone: recorded.isDone, text: recorded.text };
