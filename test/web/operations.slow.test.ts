@@ -5,12 +5,10 @@ import { createState } from "../../src/state/state.ts";
 import { http } from "../support/http.ts";
 import { connectClient } from "../support/mcp-clients.ts";
 import { lacksProgram } from "../support/needs.ts";
+import { UNTIL_GO } from "../support/processes.ts";
 import { button, goTo, say, sees, useChromium } from "./browser.ts";
 
 const SLOWLY = { timeout: 20_000 };
-
-/** Waits until the test makes a file named `go`, for a minute at most. */
-const UNTIL_GO = "for i in $(seq 600); do [ -e go ] && break; sleep 0.1; done";
 
 const card = (page, text) => page.locator(".operation", { hasText: text });
 const badge = (within, text) => within.locator(".badge").getByText(text, { exact: true }).first().waitFor();

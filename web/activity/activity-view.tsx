@@ -1,6 +1,7 @@
 import "./activity.css";
 import { History } from "lucide-react";
 import { Fragment, type ReactNode, useCallback, useEffect, useMemo } from "react";
+import { groupBy } from "../../src/core/collections.ts";
 import { formatDay } from "../lib/format.ts";
 import { hrefOf, useRoute } from "../lib/route.ts";
 import { useResource } from "../lib/use-resource.ts";
@@ -23,7 +24,7 @@ interface EntriesProps {
 function Entries({ page: { open, settled, changes }, query, onChange }: EntriesProps): ReactNode {
   const { info } = useWorkspace();
   const rows = rowsOf([...open, ...settled], info.data?.caller);
-  const days = Map.groupBy(rows, ([entry]) => formatDay(entry.open ? Date.now() : entry.time));
+  const days = groupBy(rows, ([entry]) => formatDay(entry.open ? Date.now() : entry.time));
   const seen = new Map<string, number>();
   // An operation keeps its row when it ends. Other entries have no id, and two may share a millisecond.
   function keyOf({ time, operation = time }: Entry): string {

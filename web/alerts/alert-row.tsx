@@ -6,6 +6,7 @@ import { formatMoment, visible } from "../lib/format.ts";
 import { hrefOf, hrefOfHealth } from "../lib/route.ts";
 import { useWorkspace } from "../shell/workspace.ts";
 import { Badge } from "../ui/elements.tsx";
+import { Named } from "../ui/panel.tsx";
 import { MuteButton } from "./muting.tsx";
 
 export function storyOf({ raisedAt, clearedAt, isFlapping }: Alert): string {
@@ -40,13 +41,7 @@ export function AlertRow({
       <details className="alert">
         <summary>
           <ChevronRight className="chevron" />
-          <p className="alert-title">
-            <b>{visible(title)}</b>
-            <span className="faint">
-              {host && `${visible(host)} · `}
-              {storyOf(alert)}
-            </span>
-          </p>
+          <Named name={title} facts={[host, storyOf(alert)]} />
           {clearedAt && <Badge tone="good">Cleared</Badge>}
           {!clearedAt && <Badge tone={isMuted ? "plain" : tone}>{isMuted ? "Muted" : "Open"}</Badge>}
         </summary>

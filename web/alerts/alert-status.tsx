@@ -1,8 +1,8 @@
 import "./alerts.css";
 import { CircleCheck, Hourglass } from "lucide-react";
 import type { ReactNode } from "react";
-import { visible } from "../lib/format.ts";
 import { hrefOfHealth } from "../lib/route.ts";
+import { Named } from "../ui/panel.tsx";
 import { storyOf } from "./alert-row.tsx";
 import { useAlerts } from "./use-alerts.ts";
 
@@ -20,12 +20,7 @@ export function AlertStatus({ by, id }: { by: "chat" | "operation"; id: string }
         href={hrefOfHealth({ host, finding })}
       >
         {clearedAt ? <CircleCheck /> : <Hourglass />}
-        <p className="alert-title">
-          <b>
-            {clearedAt ? "Cleared" : "Not cleared yet"}: {visible(title)}
-          </b>
-          <span className="faint">{storyOf(alert)}</span>
-        </p>
+        <Named name={`${clearedAt ? "Cleared" : "Not cleared yet"}: ${title}`} facts={[storyOf(alert)]} />
       </a>
     </div>
   );

@@ -12,34 +12,16 @@ import { counted, formatMoment, visible } from "../lib/format.ts";
 import { hrefOf } from "../lib/route.ts";
 import type { Resource } from "../lib/use-resource.ts";
 import { useWorkspace } from "../shell/workspace.ts";
+import { ActionButton } from "../ui/action-button.tsx";
 import { Badge, Page } from "../ui/elements.tsx";
-import { Loaded, Problem, Spinner } from "../ui/states.tsx";
+import { Named, Panel } from "../ui/panel.tsx";
+import { Loaded } from "../ui/states.tsx";
 import { AlertRow } from "./alert-row.tsx";
 import { mutedFor, UnmuteButton } from "./muting.tsx";
 import { useAlerts } from "./use-alerts.ts";
 
 const SHOWN_ON_HEALTH = 5;
 const SHOWN_AT_A_TIME = 50;
-
-function Card({
-  title,
-  aside,
-  children,
-}: {
-  title: string;
-  aside?: ReactNode;
-  children: ReactNode;
-}): ReactNode {
-  return (
-    <section className="card panel alerts" aria-label={title}>
-      <header className="card-head">
-        <h2>{title}</h2>
-        {aside}
-      </header>
-      {children}
-    </section>
-  );
-}
 
 /** What keeps an alert from reaching the person, if anything does. */
 function Obstacles({ report: { isWatching, channels } }: { report: AlertReport }): ReactNode {
@@ -90,7 +72,7 @@ export function AlertsPanel({ alerts }: { alerts: Resource<AlertReport> }): Reac
     </a>
   );
   return (
-    <Card title="Alerts" aside={link}>
+    <Panel title="Alerts" className="alerts" aside={link}>
       <Loaded resource={alerts}>
         {(report) => (
           <>
@@ -105,23 +87,15 @@ export function AlertsPanel({ alerts }: { alerts: Resource<AlertReport> }): Reac
           </>
         )}
       </Loaded>
-    </Card>
+    </Panel>
   );
 }
 
-function FailureRow({
-  failure: { channel, title, failedAt, error, isRetried },
-}: {
-  failure: FailedDelivery;
-}): ReactNode {
+function FailureRow({ failure }: { failure: FailedDelivery }): ReactNode {
+  const { channel, title, failedAt, error, isRetried } = failure;
   return (
-    <li className="unit">
-      <p>
-        <b>{visible(title)}</b>
-        <span className="faint">
-          {formatMoment(failedAt)} · {channel}: {visible(error)}
-        </span>
-      </p>
+    <li className="row">
+      <Named name={title} facts={[formatMoment(failedAt), `${channel}: ${error}`]} />
       <Badge tone={isRetried ? "warn" : "bad"}>{isRetried ? "Retrying" : "Not sent"}</Badge>
     </li>
   );
@@ -129,34 +103,24 @@ function FailureRow({
 
 function Channels({ report }: { report: AlertReport }): ReactNode {
   const { server } = useWorkspace();
-  const [test, setTest] = useState<{ isSending?: boolean; results?: TestResult[]; error?: Error }>({});
+  const [results, setResults] = useState<TestResult[]>([]);
 
-  function send(): void {
-    if (test.isSending) return;
-    setTest({ isSending: true });
-    server.testAlerts().then(
-      (results) => setTest({ results }),
-      (error) => setTest({ error }),
-    );
+  async function send(): Promise<void> {
+    setResults([]);
+    setResults(await server.testAlerts());
   }
 
   const button = report.channels.length > 0 && (
-    <button type="button" className="button small" aria-disabled={test.isSending} onClick={send}>
-      {test.isSending ? <Spinner /> : <Send />} Send a test
-    </button>
+    <ActionButton label="Send a test" icon={Send} failure="The test could not be started" act={send} />
   );
   return (
-    <Card title="Channels" aside={button}>
-      {test.error && <Problem message={test.error.message} />}
+    <Panel title="Channels" aside={button}>
       <ul className="rows" aria-live="polite">
         {report.channels.map((channel) => {
-          const result = test.results?.find((tested) => tested.channel === channel);
+          const result = results.find((tested) => tested.channel === channel);
           return (
-            <li key={channel} className="unit">
-              <p>
-                <b>{channel}</b>
-                {result?.error && <span className="faint">{visible(result.error)}</span>}
-              </p>
+            <li key={channel} className="row">
+              <Named name={channel} facts={[result?.error]} />
               {result && (
                 <Badge tone={result.error ? "bad" : "good"}>
                   {result.error ? "The test failed" : "The test was sent"}
@@ -167,7 +131,7 @@ function Channels({ report }: { report: AlertReport }): ReactNode {
         })}
       </ul>
       <Obstacles report={report} />
-    </Card>
+    </Panel>
   );
 }
 
@@ -178,37 +142,30 @@ function Everything({ report, reload }: { report: AlertReport; reload(): void })
     <>
       <Channels report={report} />
       {failures.length > 0 && (
-        <Card title="Failed deliveries">
+        <Panel title="Failed deliveries">
           <ul className="rows">
             {failures.map((failure) => (
               <FailureRow key={failure.failedAt + failure.channel + failure.title} failure={failure} />
             ))}
           </ul>
-        </Card>
+        </Panel>
       )}
       {mutes.length > 0 && (
-        <Card title="Muted">
+        <Panel title="Muted">
           <ul className="rows">
             {mutes.map((mute) => (
-              <li key={`${mute.host} ${mute.finding}`} className="unit">
-                <p>
-                  <b>
-                    {visible(
-                      [...open, ...past].find((alert) => isSameSubject(alert, mute))?.title ?? mute.finding,
-                    )}
-                  </b>
-                  <span className="faint">
-                    {mute.host && `${visible(mute.host)} · `}
-                    {mutedFor(mute)}
-                  </span>
-                </p>
+              <li key={`${mute.host} ${mute.finding}`} className="row">
+                <Named
+                  name={[...open, ...past].find((alert) => isSameSubject(alert, mute))?.title ?? mute.finding}
+                  facts={[mute.host, mutedFor(mute)]}
+                />
                 <UnmuteButton subject={mute} onDone={reload} />
               </li>
             ))}
           </ul>
-        </Card>
+        </Panel>
       )}
-      <Card title="Raised">
+      <Panel title="Raised">
         <AlertList report={report} most={most} reload={reload} />
         {open.length + past.length > most && (
           <p className="panel-note">
@@ -217,7 +174,7 @@ function Everything({ report, reload }: { report: AlertReport; reload(): void })
             </button>
           </p>
         )}
-      </Card>
+      </Panel>
     </>
   );
 }

@@ -3,6 +3,7 @@ import { type ReactNode, useState } from "react";
 import type { Mute, Subject } from "../../src/core/alert.ts";
 import { formatMoment, visible } from "../lib/format.ts";
 import { useWorkspace } from "../shell/workspace.ts";
+import { ActionButton } from "../ui/action-button.tsx";
 import { Dialog } from "../ui/dialog.tsx";
 import { Problem } from "../ui/states.tsx";
 
@@ -65,21 +66,6 @@ export function MuteButton({ subject, title, onDone }: MutingProps & { title: st
 
 export function UnmuteButton({ subject, onDone }: MutingProps): ReactNode {
   const { server } = useWorkspace();
-  const [error, setError] = useState<Error>();
-  return (
-    <>
-      <button
-        type="button"
-        className="button small quiet"
-        onClick={() => server.unmute(subject).then(onDone, setError)}
-      >
-        <Bell /> Unmute
-      </button>
-      {error && (
-        <Dialog title="It could not be unmuted" onClose={() => setError(undefined)}>
-          <Problem message={error.message} />
-        </Dialog>
-      )}
-    </>
-  );
+  const unmute = (): Promise<void> => server.unmute(subject).then(onDone);
+  return <ActionButton label="Unmute" icon={Bell} isQuiet failure="It could not be unmuted" act={unmute} />;
 }

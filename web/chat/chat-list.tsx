@@ -8,6 +8,7 @@ import { formatClock, formatDay, visible } from "../lib/format.ts";
 import { hrefOf, useRoute } from "../lib/route.ts";
 import { type Resource, useResource } from "../lib/use-resource.ts";
 import { useWorkspace } from "../shell/workspace.ts";
+import { IconButton } from "../ui/controls.tsx";
 import { Dialog } from "../ui/dialog.tsx";
 import { Problem, Spinner } from "../ui/states.tsx";
 import { labelsOf } from "./titles.ts";
@@ -87,9 +88,7 @@ function ChatLink({
           {formatClock(updatedAt, "short")}
         </time>
       )}
-      <button type="button" className="icon-button" aria-label={`Delete “${title}”`} onClick={onDelete}>
-        <Trash2 />
-      </button>
+      <IconButton label={`Delete “${visible(title)}”`} icon={Trash2} onClick={onDelete} />
     </div>
   );
 }
@@ -153,9 +152,7 @@ export function ChatListButton(): ReactNode {
       <a className="icon-button" href={hrefOf("chat")} aria-label="New chat">
         <Plus />
       </a>
-      <button type="button" className="icon-button" aria-label="Saved chats" onClick={() => setOpen(true)}>
-        <MessagesSquare />
-      </button>
+      <IconButton label="Saved chats" icon={MessagesSquare} onClick={() => setOpen(true)} />
       {isOpen && (
         <Dialog title="Chats" onClose={() => setOpen(false)}>
           <ChatList onOpen={() => setOpen(false)} />

@@ -41,7 +41,7 @@ function Entry({ tone, icon, title, lines = [], footnote, isLinked, children }: 
   }, [isLinked]);
   return (
     <li ref={item} className="finding" data-tone={tone} aria-current={isLinked} tabIndex={-1}>
-      <span className="finding-icon">{icon}</span>
+      <span className="tile">{icon}</span>
       <h3>{visible(title)}</h3>
       <div className="finding-text">
         {[...new Set(lines)].map((line) => (

@@ -14,7 +14,7 @@ import { Badge, Page } from "../ui/elements.tsx";
 import { Charts } from "./charts.tsx";
 import { Findings, LinkedAlert } from "./findings.tsx";
 import { useNow } from "./now.ts";
-import { Busiest, FailedUnits, Filesystems, Panel, Processes } from "./panels.tsx";
+import { Busiest, FailedUnits, Filesystems, Processes, ReadingPanel } from "./panels.tsx";
 import { useReadings } from "./readings.ts";
 import type { Sample } from "./samples.ts";
 import { Verdict } from "./verdict.tsx";
@@ -88,7 +88,7 @@ function HostHealth({ samples }: { samples: Resource<Sample[]> }): ReactNode {
           {(!remote || now.data) && (
             <Charts samples={now.data ?? []} isOld={isCutOff || now.error !== undefined} />
           )}
-          <Panel
+          <ReadingPanel
             title="Findings"
             reading={calmed(overview)}
             aside={
@@ -105,28 +105,28 @@ function HostHealth({ samples }: { samples: Resource<Sample[]> }): ReactNode {
                 {!isCutOff && now.isBusy && processes.data && <Busiest list={processes.data} />}
               </Findings>
             )}
-          </Panel>
+          </ReadingPanel>
           <HistoryPanel history={calmed(history)} />
           <div className="panels">
             <div>
-              <Panel title="Filesystems" reading={calmed(disks)}>
+              <ReadingPanel title="Filesystems" reading={calmed(disks)}>
                 {(result) => <Filesystems space={result} />}
-              </Panel>
-              <Panel
+              </ReadingPanel>
+              <ReadingPanel
                 title="Failed units"
                 reading={calmed(services)}
                 aside={services.data && <span className="faint">{services.data.totals.running} running</span>}
               >
                 {(result) => <FailedUnits status={result} />}
-              </Panel>
+              </ReadingPanel>
             </div>
-            <Panel
+            <ReadingPanel
               title="Top processes"
               reading={calmed(processes)}
               aside={<Segments label="Sort by" choices={["CPU", "Memory"]} value={sort} onChange={setSort} />}
             >
               {(result) => <Processes list={result} readAt={processes.loadedAt} />}
-            </Panel>
+            </ReadingPanel>
           </div>
         </>
       )}

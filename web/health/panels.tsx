@@ -5,6 +5,7 @@ import type { DiskSpace, ReportedFilesystem } from "../../src/tools/host/get-dis
 import type { ProcessesReport } from "../../src/tools/host/list-processes.ts";
 import { counted, formatBytes, formatClock, formatPercent, visible } from "../lib/format.ts";
 import { Badge, Meter, type Tone } from "../ui/elements.tsx";
+import { Named, Panel } from "../ui/panel.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { AskButton } from "./ask-button.tsx";
 import type { Reading } from "./readings.ts";
@@ -12,18 +13,13 @@ import type { Reading } from "./readings.ts";
 interface PanelProps<Result> {
   readonly title: string;
   readonly reading: Reading<Result>;
-  /** Shown beside the title. */
   readonly aside?: ReactNode;
   children(result: Result): ReactNode;
 }
 
-export function Panel<Result>({ title, reading, aside, children }: PanelProps<Result>): ReactNode {
+export function ReadingPanel<Result>({ title, reading, aside, children }: PanelProps<Result>): ReactNode {
   return (
-    <section className="card panel" aria-label={title}>
-      <header className="card-head">
-        <h2>{title}</h2>
-        {reading.isOffered && aside}
-      </header>
+    <Panel title={title} aside={reading.isOffered && aside}>
       {reading.isOffered ? (
         <Loaded resource={reading}>{children}</Loaded>
       ) : (
@@ -31,7 +27,7 @@ export function Panel<Result>({ title, reading, aside, children }: PanelProps<Re
           This server does not offer <code>{reading.tool}</code>.
         </p>
       )}
-    </section>
+    </Panel>
   );
 }
 
@@ -161,12 +157,9 @@ export function FailedUnits({ status: { failed, totals, notes } }: { status: Ser
     <>
       <ul className="rows">
         {failed.map(({ name, failure = "failed" }) => (
-          <li key={name} className="unit">
+          <li key={name} className="row">
             <span className="dot" data-tone="bad" />
-            <p>
-              <b>{visible(name)}</b>
-              <span className="faint">{visible(failure)}</span>
-            </p>
+            <Named name={name} facts={[failure]} />
             <AskButton report={`${name}: ${failure}`} />
           </li>
         ))}

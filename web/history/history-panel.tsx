@@ -7,7 +7,8 @@ import { formatMoment, percentOf, visible } from "../lib/format.ts";
 import { hrefOfHealth, useHealthAddress } from "../lib/route.ts";
 import { type Resource, useResource } from "../lib/use-resource.ts";
 import { useWorkspace } from "../shell/workspace.ts";
-import { Segments } from "../ui/controls.tsx";
+import { IconButton, Segments } from "../ui/controls.tsx";
+import { Panel } from "../ui/panel.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { type Cursor, LaneView } from "./lane.tsx";
 import { gapsOf, lanesOf } from "./lanes.ts";
@@ -142,10 +143,8 @@ export function HistoryPanel({ history }: { history: Resource<Chart> }): ReactNo
     go({ range, untilMs: (untilMs ?? server.now()) + ranges * RANGES[range] });
   const onZoom = range === RANGE_NAMES[0] ? undefined : (timeMs: number) => go(zoomedIn(range, timeMs));
 
-  return (
-    <section className="card panel history" aria-label="History" aria-busy={!history.data}>
-      <header className="card-head">
-        <h2>History</h2>
+  const controls = (
+    <>
         {untilMs && (
           <p className="faint">
             until {formatMoment(untilMs)} ·{" "}
@@ -155,36 +154,22 @@ export function HistoryPanel({ history }: { history: Resource<Chart> }): ReactNo
           </p>
         )}
         <div className="history-range">
-          <button
-            type="button"
-            className="icon-button"
-            aria-label="Earlier"
-            title="Earlier"
-            onClick={() => shift(-1)}
-          >
-            <ChevronLeft />
-          </button>
+          <IconButton label="Earlier" icon={ChevronLeft} onClick={() => shift(-1)} />
           <Segments
             label="Range"
             choices={RANGE_NAMES}
             value={range}
             onChange={(chosen) => go({ range: chosen, untilMs })}
           />
-          <button
-            type="button"
-            className="icon-button"
-            aria-label="Later"
-            title="Later"
-            aria-disabled={!untilMs}
-            onClick={() => shift(1)}
-          >
-            <ChevronRight />
-          </button>
+          <IconButton label="Later" icon={ChevronRight} onClick={untilMs ? () => shift(1) : undefined} />
         </div>
-      </header>
+    </>
+  );
+  return (
+    <Panel title="History" className="history" aside={controls} isBusy={!history.data}>
       <Loaded resource={{ ...history, data: shown }}>
         {(chart) => <Recorded chart={chart} onZoom={onZoom} />}
       </Loaded>
-    </section>
+    </Panel>
   );
 }

@@ -10,6 +10,7 @@ import { type Resource, useResource } from "../lib/use-resource.ts";
 import { useWorkspace } from "../shell/workspace.ts";
 import { RefreshButton } from "../ui/controls.tsx";
 import { Badge, Page } from "../ui/elements.tsx";
+import { Panel } from "../ui/panel.tsx";
 import { Loaded, Spinner } from "../ui/states.tsx";
 import { LOCAL } from "./use-host.ts";
 
@@ -105,24 +106,19 @@ export function HostsView(): ReactNode {
         </select>
         <RefreshButton resources={[round]} />
       </div>
-      <section className="card">
-        <Loaded resource={{ ...round, data: known }}>
-          {() => (
-            <>
-              <header className="card-head">
-                <h2>{counted(rows.length, "host")}</h2>
-              </header>
-              <table className="hosts">
-                <tbody>
-                  {rows.map((row) => (
-                    <HostRow key={row.host} row={row} />
-                  ))}
-                </tbody>
-              </table>
-            </>
-          )}
-        </Loaded>
-      </section>
+      <Loaded resource={{ ...round, data: known }}>
+        {() => (
+          <Panel title={counted(rows.length, "host")}>
+            <table className="hosts">
+              <tbody>
+                {rows.map((row) => (
+                  <HostRow key={row.host} row={row} />
+                ))}
+              </tbody>
+            </table>
+          </Panel>
+        )}
+      </Loaded>
     </Page>
   );
 }

@@ -107,7 +107,7 @@ export function OperationCard({ operation, isWhole, hidesAnswer }: CardProps): R
       tabIndex={-1}
     >
       <header>
-        <span className="operation-icon" data-tone={tone}>
+        <span className="tile" data-tone={tone}>
           <Icon />
         </span>
         <div>

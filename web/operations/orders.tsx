@@ -1,4 +1,4 @@
-import { AlarmClock, Check, LockKeyhole, LockKeyholeOpen, Square, TriangleAlert, Undo2 } from "lucide-react";
+import { AlarmClock, Check, LockKeyhole, LockKeyholeOpen, type LucideIcon, Square, TriangleAlert, Undo2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { awaitsKeep, type Operation, type OperationDetail } from "../../src/core/operation.ts";
 import { counted, formatCountdown, formatSpan, visible } from "../lib/format.ts";
@@ -9,7 +9,8 @@ import { useOrder, useSecondsLeft } from "./use-operation.ts";
 import { useSteady } from "./use-steady.ts";
 
 interface Choice extends Order {
-  readonly label: ReactNode;
+  readonly label: string;
+  readonly Icon?: LucideIcon;
   readonly look?: "primary" | "danger";
 }
 
@@ -28,7 +29,7 @@ function Choices({
   return (
     <>
       <div className="choices" ref={ref}>
-        {choices.map(({ label, look = "", ...order }) => (
+        {choices.map(({ label, Icon, look = "", ...order }) => (
           <button
             key={order.order}
             type="button"
@@ -36,7 +37,7 @@ function Choices({
             aria-disabled={isSent || !isSteady}
             onClick={() => isSteadyNow() && send(order)}
           >
-            {label}
+            {Icon && <Icon />} {label}
           </button>
         ))}
       </div>
@@ -45,24 +46,13 @@ function Choices({
   );
 }
 
+const DENY: Choice = { order: "deny", label: "Deny" };
+const APPROVE: Choice = { order: "approve", label: "Approve", Icon: Check, look: "primary" };
+const APPROVE_UNCONFINED: Choice = { order: "approve", unconfined: true, label: "Approve unconfined", Icon: LockKeyholeOpen, look: "danger" };
+const STOP: Choice = { order: "stop", label: "Stop it", Icon: Square };
 const KEEP_CHOICES: readonly Choice[] = [
-  {
-    order: "stop",
-    label: (
-      <>
-        <Undo2 /> Take back now
-      </>
-    ),
-  },
-  {
-    order: "keep",
-    label: (
-      <>
-        <Check /> Keep
-      </>
-    ),
-    look: "primary",
-  },
+  { order: "stop", label: "Take back now", Icon: Undo2 },
+  { order: "keep", label: "Keep", Icon: Check, look: "primary" },
 ];
 
 function Countdown({ to }: { to: string }): ReactNode {
@@ -105,26 +95,6 @@ function Decision({ operation }: { operation: OperationDetail }): ReactNode {
   const [isLifted, setLifted] = useState(false);
   const secondsLeft = useSecondsLeft(expiresAt);
   const lasting = steps.flatMap(({ isIrreversible }, index) => (isIrreversible ? index + 1 : []));
-  const yes: Choice = isLifted
-    ? {
-        order: "approve",
-        unconfined: true,
-        look: "danger",
-        label: (
-          <>
-            <LockKeyholeOpen /> Approve unconfined
-          </>
-        ),
-      }
-    : {
-        order: "approve",
-        look: "primary",
-        label: (
-          <>
-            <Check /> Approve
-          </>
-        ),
-      };
   return (
     <>
       <ul className="terms">
@@ -155,7 +125,7 @@ function Decision({ operation }: { operation: OperationDetail }): ReactNode {
       </ul>
       <footer>
         <p className="faint">Lapses in {formatSpan(secondsLeft)}</p>
-        <Choices key={String(isLifted)} id={id} choices={[{ order: "deny", label: "Deny" }, yes]} />
+        <Choices key={String(isLifted)} id={id} choices={[DENY, isLifted ? APPROVE_UNCONFINED : APPROVE]} />
       </footer>
     </>
   );
@@ -176,19 +146,7 @@ export function Orders({ operation }: { operation: OperationDetail }): ReactNode
   ) : (
     <footer>
       <p className="faint">It runs to its end, even if you close this page.</p>
-      <Choices
-        id={id}
-        choices={[
-          {
-            order: "stop",
-            label: (
-              <>
-                <Square /> Stop it
-              </>
-            ),
-          },
-        ]}
-      />
+      <Choices id={id} choices={[STOP]} />
     </footer>
   );
 }
@@ -210,7 +168,7 @@ export function KeepBar({ operation: { id, title, keepBy = "" } }: { operation: 
           Taken back in <Countdown to={keepBy} /> unless kept
         </span>
         <a className="clipped" href={hrefOfChange(id)}>
-          {title}
+          {visible(title)}
         </a>
       </p>
       <Choices id={id} choices={KEEP_CHOICES} isSticky />

@@ -2,6 +2,7 @@ import { Contrast, LogOut, Moon, Server, Sun } from "lucide-react";
 import type { ReactNode } from "react";
 import { LOCAL } from "../hosts/use-host.ts";
 import { useStored } from "../lib/use-stored.ts";
+import { IconButton } from "../ui/controls.tsx";
 import { useWorkspace } from "./workspace.ts";
 
 const THEMES = {
@@ -15,7 +16,6 @@ export function Account({ onSignOut }: { onSignOut(): void }): ReactNode {
   const { info } = useWorkspace();
   const [theme = "system", setTheme] = useStored("theme");
   const { Icon, next } = THEMES[theme as keyof typeof THEMES] ?? THEMES.system;
-  const themeLabel = `Theme: ${theme}. Switch to ${next}`;
   return (
     <div className="account">
       <Server className="faint" />
@@ -25,24 +25,8 @@ export function Account({ onSignOut }: { onSignOut(): void }): ReactNode {
           {info.data && `v${info.data.version}${info.data.readOnly ? " · read-only" : ""}`}
         </small>
       </p>
-      <button
-        type="button"
-        className="icon-button"
-        aria-label={themeLabel}
-        title={themeLabel}
-        onClick={() => setTheme(next)}
-      >
-        <Icon />
-      </button>
-      <button
-        type="button"
-        className="icon-button"
-        aria-label="Sign out"
-        title="Sign out"
-        onClick={onSignOut}
-      >
-        <LogOut />
-      </button>
+      <IconButton label={`Theme: ${theme}. Switch to ${next}`} icon={Icon} onClick={() => setTheme(next)} />
+      <IconButton label="Sign out" icon={LogOut} onClick={onSignOut} />
     </div>
   );
 }

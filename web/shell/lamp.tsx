@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 
-/** The mark: a pendant lamp. Its bulb takes the colour `--bulb`. */
+/** The mark: a pendant lamp. */
 export function Lamp(): ReactNode {
   return (
     <svg className="lamp" viewBox="0 0 24 24" aria-hidden="true">

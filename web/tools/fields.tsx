@@ -2,6 +2,7 @@ import { ArrowDown, ArrowUp, Plus, Trash2 } from "lucide-react";
 import { type ReactNode, useId, useRef, useState } from "react";
 import type { JsonSchema } from "../../src/gateway/listed-tool.ts";
 import { useWorkspace } from "../shell/workspace.ts";
+import { IconButton } from "../ui/controls.tsx";
 import { type Field, isListOf, itemFields } from "./arguments.ts";
 
 const MANY_LINES = /^(content|command|\w+_text)$/;
@@ -78,29 +79,6 @@ function Item({ tool, schema, prefix, label, children }: ItemProps): ReactNode {
   );
 }
 
-function IconButton({
-  label,
-  Icon,
-  onClick,
-}: {
-  label: string;
-  Icon: typeof Plus;
-  onClick?(): void;
-}): ReactNode {
-  return (
-    <button
-      type="button"
-      className="icon-button"
-      aria-label={label}
-      title={label}
-      aria-disabled={!onClick}
-      onClick={onClick}
-    >
-      <Icon />
-    </button>
-  );
-}
-
 /** A list of objects, such as the steps of a set of changes. */
 function ItemList({
   tool,
@@ -126,9 +104,9 @@ function ItemList({
         return (
           <Item key={key} tool={tool} schema={schema.items ?? {}} prefix={own} label={`${noun} ${index + 1}`}>
             <input type="hidden" name={prefix + name} value={own} />
-            <IconButton label="Move up" Icon={ArrowUp} onClick={mover(index, index - 1)} />
-            <IconButton label="Move down" Icon={ArrowDown} onClick={mover(index, index + 1)} />
-            <IconButton label="Remove" Icon={Trash2} onClick={() => remove(index)} />
+            <IconButton label="Move up" icon={ArrowUp} onClick={mover(index, index - 1)} />
+            <IconButton label="Move down" icon={ArrowDown} onClick={mover(index, index + 1)} />
+            <IconButton label="Remove" icon={Trash2} onClick={() => remove(index)} />
           </Item>
         );
       })}

@@ -1,7 +1,17 @@
-import { Check, Copy, RefreshCw } from "lucide-react";
+import { Check, Copy, type LucideIcon, RefreshCw } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { Resource } from "../lib/use-resource.ts";
 import { Spinner } from "./states.tsx";
+
+/** Without `onClick` it is disabled, and keeps the focus. */
+export function IconButton(props: { label: string; icon: LucideIcon; onClick?(): void }): ReactNode {
+  const { label, onClick } = props;
+  return (
+    <button type="button" className="icon-button" aria-label={label} title={label} aria-disabled={!onClick} onClick={onClick}>
+      <props.icon />
+    </button>
+  );
+}
 
 export function CopyButton({ text, label = "Copy" }: { text: string; label?: string }): ReactNode {
   const [isCopied, setCopied] = useState(false);
@@ -12,11 +22,7 @@ export function CopyButton({ text, label = "Copy" }: { text: string; label?: str
     setCopied(true);
     setTimeout(() => setCopied(false), 1500);
   }
-  return (
-    <button type="button" className="icon-button" aria-label={label} title={label} onClick={copy}>
-      {isCopied ? <Check /> : <Copy />}
-    </button>
-  );
+  return <IconButton label={label} icon={isCopied ? Check : Copy} onClick={copy} />;
 }
 
 /** A command to paste into a terminal. */

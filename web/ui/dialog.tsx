@@ -1,6 +1,7 @@
 import "./dialog.css";
 import { X } from "lucide-react";
 import { type ReactNode, useEffect, useRef } from "react";
+import { IconButton } from "./controls.tsx";
 
 /** Open for as long as it is drawn. */
 export function Dialog(props: { title: string; onClose(): void; children: ReactNode }): ReactNode {
@@ -16,14 +17,7 @@ export function Dialog(props: { title: string; onClose(): void; children: ReactN
     >
       <header>
         <h2>{props.title}</h2>
-        <button
-          type="button"
-          className="icon-button"
-          aria-label="Close"
-          onClick={() => dialog.current?.close()}
-        >
-          <X />
-        </button>
+        <IconButton label="Close" icon={X} onClick={() => dialog.current?.close()} />
       </header>
       {props.children}
     </dialog>
