@@ -135,6 +135,7 @@ describe.skipIf(lacksProgram("chromium"))("alerts", () => {
       await finding.getByRole("link", { name: "Review the fix" }).tap();
       await page.waitForURL(proposal.url);
       await sees(page, "nginx refuses to start");
+      await sees(page, /^CRITICAL: nginx/);
       await sees(page, /^Not cleared yet: nginx/);
       expect(await overflows(page)).toEqual([]);
       await button(page, "Approve").tap();

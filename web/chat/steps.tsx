@@ -6,6 +6,8 @@ import {
   CircleAlert,
   Hourglass,
   Lightbulb,
+  type LucideIcon,
+  Paperclip,
   Square,
   Stethoscope,
   X,
@@ -41,7 +43,7 @@ export function ToolStep({ part }: { part: ToolPart }): ReactNode {
   // Once the server has let the operation go, the transcript alone has what the command printed.
   const startsOpen = isNotFound(error) && "command" in part.args;
   return (
-    <details className="step" data-status={part.status} open={startsOpen}>
+    <details className="step" open={startsOpen}>
       <summary>
         <span className="step-icon" data-tone={tone}>
           {icon}
@@ -59,29 +61,59 @@ export function ToolStep({ part }: { part: ToolPart }): ReactNode {
   );
 }
 
-/** The look that hostlamp takes by itself, before the model's first word. */
-export function Evidence({ part: { status, output } }: { part: ToolPart }): ReactNode {
-  const labels: Partial<Record<ToolStatus, string>> = {
-    running: "Checking the host",
-    done: "Checked the host",
-  };
-  const isLive = status === "running";
+interface QuietProps {
+  readonly icon: LucideIcon;
+  readonly label: string;
+  /** Shown while it is folded. */
+  readonly gist: string;
+  readonly isLive?: boolean;
+  readonly children: ReactNode;
+}
+
+/** A step that is no call of the model's. */
+function QuietStep({ icon: Icon, label, gist, isLive, children }: QuietProps): ReactNode {
   return (
     <details className="step quiet">
       <summary>
         <span className="step-icon" data-tone={isLive ? "accent" : "plain"}>
-          {isLive ? <Spinner /> : <Stethoscope />}
+          {isLive ? <Spinner /> : <Icon />}
         </span>
-        <span>{labels[status] ?? "The host was not checked"}</span>
-        <span className="step-detail clipped">{visible(output?.split("\n", 1)[0] ?? "")}</span>
+        <span>{label}</span>
+        <span className="step-detail clipped">{visible(gist)}</span>
         <ChevronRight className="chevron" />
       </summary>
+      {children}
+    </details>
+  );
+}
+
+const firstLine = (text: string): string => text.split("\n", 1)[0] ?? "";
+
+/** What went to the model with the question, such as the finding that the watch asks about. */
+export function Attachment({ text }: { text: string }): ReactNode {
+  return (
+    <QuietStep icon={Paperclip} label="Attached" gist={firstLine(text)}>
+      <Output text={text} />
+    </QuietStep>
+  );
+}
+
+const EVIDENCE_LABELS: Partial<Record<ToolStatus, string>> = {
+  running: "Checking the host",
+  done: "Checked the host",
+};
+
+/** The look that hostlamp takes by itself, before the model's first word. */
+export function Evidence({ part: { status, output = "" } }: { part: ToolPart }): ReactNode {
+  const label = EVIDENCE_LABELS[status] ?? "The host was not checked";
+  return (
+    <QuietStep icon={Stethoscope} label={label} gist={firstLine(output)} isLive={status === "running"}>
       {output ? (
         <Output text={output} />
       ) : (
         status === "done" && <p>Nothing that it found bears on this question.</p>
       )}
-    </details>
+    </QuietStep>
   );
 }
 
@@ -97,17 +129,10 @@ export function Outcome({ part: { isDone, text } }: { part: OutcomePart }): Reac
 }
 
 export function Reasoning({ text, isLive }: { text: string; isLive: boolean }): ReactNode {
+  const gist = isLive ? text.slice(-80) : text.slice(0, 200);
   return (
-    <details className="step quiet">
-      <summary>
-        <span className="step-icon" data-tone={isLive ? "accent" : "plain"}>
-          {isLive ? <Spinner /> : <Lightbulb />}
-        </span>
-        <span>{isLive ? "Thinking" : "Reasoning"}</span>
-        <span className="step-detail clipped">{visible(isLive ? text.slice(-80) : text.slice(0, 200))}</span>
-        <ChevronRight className="chevron" />
-      </summary>
+    <QuietStep icon={Lightbulb} label={isLive ? "Thinking" : "Reasoning"} gist={gist} isLive={isLive}>
       <p>{visible(text.trim())}</p>
-    </details>
+    </QuietStep>
   );
 }

@@ -7,7 +7,7 @@ import { Command, CopyButton } from "../ui/controls.tsx";
 import { Problem } from "../ui/states.tsx";
 import { Markdown } from "./markdown.tsx";
 import { Question } from "./question.tsx";
-import { Evidence, Outcome, Reasoning, ToolStep } from "./steps.tsx";
+import { Attachment, Evidence, Outcome, Reasoning, ToolStep } from "./steps.tsx";
 
 const ENDINGS: Partial<Record<TurnStatus, string>> = {
   stopped: "Stopped",
@@ -74,6 +74,7 @@ export const TurnView = memo(function TurnView({ turn, onRetry }: TurnProps): Re
   return (
     <article className="turn" aria-busy={isRunning}>
       <Question text={turn.question} />
+      {turn.attachment && <Attachment text={turn.attachment} />}
       {turn.parts.map((part, index) => (
         // biome-ignore lint/suspicious/noArrayIndexKey: parts are only ever appended
         <PartView key={index} part={part} isLive={isRunning && index === turn.parts.length - 1} />
