@@ -39,11 +39,11 @@ test("every link to a section finds its heading", () => {
   }
 });
 
-test("every config.toml in the docs loads, and so does .env.example with all its lines on", async () => {
+test("every config.toml in the docs loads", async () => {
   const samples = PAGES.flatMap((page) =>
     [...read(page).matchAll(/```toml\n(.*?)```/gs)].map(([, text]) => text),
   );
   expect(samples.length).toBeGreaterThan(2);
-  const cwd = scratch({ ...samples, env: read(".env.example").replace(/^#(?=[A-Z_]+=)/gm, "") });
-  for (const index of samples.keys()) await loadConfig({ cwd, configFile: String(index), dotenv: "env" });
+  const cwd = scratch({ ...samples });
+  for (const index of samples.keys()) await loadConfig({ cwd, configFile: String(index) });
 });

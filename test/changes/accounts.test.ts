@@ -1,11 +1,10 @@
-import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { lacksProgram, lacksRoot } from "../support/needs.ts";
 import { ACCOUNTS, giveTo, PLAIN_ID, userAs } from "../support/plain-user.ts";
+import { shell } from "./support.ts";
 
-const shell = (cwd: string, script: string) => execFileSync("sh", ["-ec", script], { cwd, encoding: "utf8" });
 const looks = (cwd: string) => shell(cwd, "stat -c '%N %u:%g %a %h' *; getfattr -d -m - -e hex *; ls -A");
 const afterMounting = (script: string) => ["unshare", "--mount", "sh", "-ec", `${script}; exec "$@"`, "sh"];
 const edit = (path: string) => ({ path, old_text: "old", new_text: "$& new" });

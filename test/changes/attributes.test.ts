@@ -1,11 +1,10 @@
-import { execFileSync } from "node:child_process";
 import { closeSync, openSync, readdirSync, readFileSync, statSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { testGateway } from "../support/gateway.ts";
 import { lacksProgram, lacksRoot } from "../support/needs.ts";
+import { shell } from "./support.ts";
 
-const shell = (cwd: string, script: string) => execFileSync("sh", ["-ec", script], { cwd, encoding: "utf8" });
 const LOOK = "stat -c '%U:%G %a %h' a; getfattr -d -m - -e hex a; lsattr a 2>&1 || true";
 
 /** Prepares the file `a`, then edits it and undoes that. Tells whether it kept its inode. */

@@ -1,14 +1,11 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { linkSync, readdirSync, readFileSync, statSync, watch, writeFileSync } from "node:fs";
+import { linkSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { resolveConfig } from "../../src/config/config.ts";
-import { createGateway } from "../../src/gateway/gateway.ts";
-import { CLI, testUser } from "../support/cli.ts";
+import { testUser } from "../support/cli.ts";
 import { rounds } from "../support/rerun.ts";
+import { restart, runUntilKilled } from "./killing.ts";
 
 const KILLS = rounds(100);
 
@@ -34,23 +31,13 @@ test.each(["by rename", "in place"])(
     const unfinished = join(config.stateDir, "changes/unfinished");
     const edit = editCall("old", "newer");
 
-    /** Edits, and gives the time from the first sign of work in `watched` to the end. */
-    async function editUntilKilled(watched: string, delayMs: number) {
+    function editUntilKilled(watched: string, delayMs: number) {
       writeFileSync(path, OLD);
-      const watcher = watch(watched);
-      const child = spawn(process.execPath, [CLI, ...edit], { cwd, env, stdio: "ignore" });
-      const exited = once(child, "exit");
-      await Promise.race([once(watcher, "change"), exited]);
-      const startedAt = performance.now();
-      if (delayMs >= 1) await Promise.race([sleep(delayMs, undefined, { ref: false }), exited]);
-      child.kill("SIGKILL");
-      const [status] = await exited;
-      watcher.close();
-      return { status, elapsedMs: performance.now() - startedAt };
+      return runUntilKilled({ cwd, env }, edit, watched, delayMs);
     }
 
     await editUntilKilled(cwd, 60_000);
-    const { elapsedMs: workMs } = await editUntilKilled(unfinished, 60_000);
+    const { exitMs: workMs } = await editUntilKilled(unfinished, 60_000);
     const seen = { interrupted: 0, torn: 0 };
     for (const [round, share] of fc.sample(fc.noBias(fc.nat(1000)), KILLS).entries()) {
       // Half fall anywhere in the work, and half just as the file or its folder is first touched.
@@ -61,10 +48,8 @@ test.each(["by rename", "in place"])(
       if (readdirSync(unfinished).length > 0) seen.interrupted++;
       if (!isWhole()) seen.torn++;
 
-      const failures: unknown[] = [];
-      const next = createGateway({ config, tools: [], onError: (error) => failures.push(error) });
-      await next.close();
-      expect([failures, isWhole(), readdirSync(cwd), readdirSync(unfinished)]).toEqual([[], true, names, []]);
+      await restart(config);
+      expect([isWhole(), readdirSync(cwd), readdirSync(unfinished)]).toEqual([true, names, []]);
       expect(statSync(path).nlink).toBe(names.length);
       if (status === 0) expect(NEW.equals(readFileSync(path))).toBe(true);
     }

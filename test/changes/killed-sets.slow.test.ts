@@ -1,16 +1,13 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { linkSync, mkdirSync, readdirSync, rmSync, symlinkSync, watch } from "node:fs";
+import { linkSync, mkdirSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { resolveConfig } from "../../src/config/config.ts";
-import { createGateway } from "../../src/gateway/gateway.ts";
-import { CLI, testUser } from "../support/cli.ts";
+import { testUser } from "../support/cli.ts";
 import { rounds } from "../support/rerun.ts";
 import { writeTree } from "../support/scratch.ts";
 import { treeOf } from "./support.ts";
+import { restart, runUntilKilled } from "./killing.ts";
 
 const KILLS = rounds(200);
 const BODY = Array.from({ length: 20_000 }, (_, line) => `${line}\n`).join("");
@@ -26,7 +23,8 @@ const STEPS = [
 ];
 
 test(`${KILLS} sets, killed at random instants, each end wholly applied or wholly undone`, async () => {
-  const { cwd, env } = testUser();
+  const user = testUser();
+  const { cwd, env } = user;
   const config = resolveConfig({ cwd, env });
   const unfinished = join(config.stateDir, "changes/unfinished");
   mkdirSync(unfinished, { recursive: true });
@@ -38,38 +36,23 @@ test(`${KILLS} sets, killed at random instants, each end wholly applied or wholl
     symlinkSync("app", join(cwd, "current"));
   }
 
-  /** Kills the command this long after its first sign of work, and tells how long it then had worked. */
-  async function runUntilKilled(args: string[], watched: string, delayMs: number) {
-    const watcher = watch(watched);
-    const child = spawn(process.execPath, [CLI, ...args], { cwd, env, stdio: "ignore" });
-    const exited = once(child, "exit");
-    await Promise.race([once(watcher, "change"), exited]);
-    const startedAt = performance.now();
-    let lastAt = startedAt;
-    watcher.on("change", () => (lastAt = performance.now()));
-    await Promise.race([sleep(delayMs, undefined, { ref: false }), exited]);
-    child.kill("SIGKILL");
-    const [status] = await exited;
-    watcher.close();
-    return { status, workMs: lastAt - startedAt };
-  }
-
   const apply = ["call", "--approval=client", "apply_changes", JSON.stringify({ title: "t", steps: STEPS })];
   reset();
   const undone = treeOf(cwd);
-  let { workMs } = await runUntilKilled(apply, unfinished, 60_000);
+  let { lastChangeMs: workMs } = await runUntilKilled(user, apply, unfinished, 60_000);
   const applied = treeOf(cwd);
   expect(applied).toContain("new/deep/file f 600");
 
   const seen = { applied: 0, undone: 0, halfway: 0, killedAgain: 0 };
   for (const [round, share] of fc.sample(fc.noBias(fc.nat(1000)), KILLS).entries()) {
     reset();
-    const { status } = await runUntilKilled(apply, unfinished, (workMs * share) / 1000);
+    const { status } = await runUntilKilled(user, apply, unfinished, (workMs * share) / 1000);
     const isHalfway = ![undone, applied].includes(treeOf(cwd));
     if (isHalfway) seen.halfway++;
     // Now and then the start that settles it is killed too.
     if (isHalfway && round % 4 === 0) {
       await runUntilKilled(
+        user,
         ["undo", "--list"],
         join(unfinished, String(readdirSync(unfinished)[0])),
         share / 200,
@@ -77,10 +60,9 @@ test(`${KILLS} sets, killed at random instants, each end wholly applied or wholl
       seen.killedAgain += readdirSync(unfinished).length;
     }
 
-    const failures: unknown[] = [];
-    await createGateway({ config, tools: [], onError: (error) => failures.push(error) }).close();
+    await restart(config);
     const tree = treeOf(cwd);
-    expect([failures, readdirSync(unfinished)]).toEqual([[], []]);
+    expect(readdirSync(unfinished)).toEqual([]);
     expect(tree).toBe(status === 0 || tree === applied ? applied : undone);
     seen[tree === applied ? "applied" : "undone"]++;
     // Follows the machine's pace, so that about one kill in seven comes after the end.

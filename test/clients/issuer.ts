@@ -1,8 +1,6 @@
 import { generateKeyPairSync, randomUUID } from "node:crypto";
-import { once } from "node:events";
-import { createServer } from "node:http";
 import Provider from "oidc-provider";
-import { onTestFinished } from "vitest";
+import { serveHttp } from "../support/http.ts";
 
 export const REDIRECT = "http://127.0.0.1/callback";
 
@@ -13,11 +11,7 @@ export function newKey() {
 
 /** A real authorization server on loopback. It signs with the first of its keys. */
 export async function startIssuer() {
-  const server = createServer((request, response) => issuer.handle(request, response));
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const url = `http://127.0.0.1:${server.address().port}`;
-  const stop = () => server.close().closeAllConnections();
-  onTestFinished(stop);
+  const { url, stop } = await serveHttp((request, response) => issuer.handle(request, response));
 
   function useKeys(...keys) {
     const provider = new Provider(url, {

@@ -1,11 +1,11 @@
-import { execFile, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { vi } from "vitest";
-import type { Finished } from "../support/container.ts";
 import { inCgroups, makeCgroups, removeCgroup } from "../support/container-cgroups.ts";
+import { type Finished, finish, outputOf } from "../support/finished.ts";
 import { writeTree } from "../support/scratch.ts";
 import { buildImages } from "./images.ts";
 
@@ -89,20 +89,11 @@ export async function startEngine(): Promise<Engine> {
     { timeout: 60_000 },
   );
 
-  const run: Engine["run"] = (script) =>
-    new Promise((resolve) => {
-      const enter = [`--target=${initPid}`, "--net", "--uts", "--pid", "--mount", "sh", "-ec", script];
-      execFile("nsenter", enter, { env, timeout: 240_000 }, (error, stdout, stderr) =>
-        resolve({ exitCode: error ? Number(error.code ?? -1) : 0, stdout, stderr }),
-      ).stdin?.end();
-    });
+  const enter = [`--target=${initPid}`, "--net", "--uts", "--pid", "--mount", "sh", "-ec"];
+  const run: Engine["run"] = (script) => finish("nsenter", [...enter, script], { env, timeout: 240_000 });
   return {
     run,
-    async sh(script) {
-      const { exitCode, stdout, stderr } = await run(script);
-      if (exitCode !== 0) throw new Error(`Status ${exitCode} from: ${script}\n${stdout}${stderr}`);
-      return stdout;
-    },
+    sh: async (script) => outputOf(script, await run(script)),
     async stop() {
       await run("podman rm --all --force --time 0");
       process.kill(initPid, "SIGKILL");

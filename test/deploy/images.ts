@@ -4,11 +4,12 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { build } from "esbuild";
 import { packagePath } from "../../src/core/package.ts";
+import { CACHE } from "../support/container-image.ts";
 import { writeTree } from "../support/scratch.ts";
 
 const run = promisify(execFile);
 
-const DEBIAN = join(process.env.TEST_CACHE ?? "/var/cache/hostlamp-tests", "bookworm-minbase.tar");
+const DEBIAN = join(CACHE, "bookworm-minbase.tar");
 
 const BOOTSTRAP = `
   mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)
@@ -49,7 +50,7 @@ export async function buildImages(folder: string, env: NodeJS.ProcessEnv): Promi
       env,
     });
   if (!existsSync(DEBIAN)) {
-    mkdirSync(join(DEBIAN, ".."), { recursive: true });
+    mkdirSync(CACHE, { recursive: true });
     await sh(BOOTSTRAP);
   }
   await build({

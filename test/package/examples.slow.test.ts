@@ -1,16 +1,14 @@
-import { once } from "node:events";
 import { copyFileSync, cpSync, existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
-import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 import { json } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
-import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
 import { testUser } from "../support/cli.ts";
-import { http } from "../support/http.ts";
+import { http, serveHttp } from "../support/http.ts";
 import { connectClient, SDKS, YES } from "../support/mcp-clients.ts";
+import { startProgram } from "../support/program.ts";
 import { scratch } from "../support/scratch.ts";
 import { CHECKOUT, exec, installer } from "./install.ts";
-import { start } from "./start.ts";
 
 const { pack, project } = installer();
 let folder: string;
@@ -34,7 +32,7 @@ beforeAll(async () => {
 });
 
 const runExample = (user, name, env, ...args) =>
-  start(user, [process.execPath, join(folder, "examples", name), ...args], env);
+  startProgram([process.execPath, join(folder, "examples", name), ...args], { cwd: user.cwd, env: { ...user.env, ...env } });
 
 describe("the published types", () => {
   const STRICT = [
@@ -143,15 +141,13 @@ describe.each(["express.js", "fastify.js", "hono.js"])("%s", (name) => {
 /** A model server on loopback that gives these replies in turn. */
 async function scriptedModel(...replies: object[]) {
   const requests = [];
-  const server = createServer(async (request, response) => {
+  const { url } = await serveHttp(async (request, response) => {
     const reply = replies[requests.push(await json(request)) - 1];
     response
       .writeHead(reply ? 200 : 400, { "content-type": "application/json" })
       .end(JSON.stringify(reply ?? {}));
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => server.close().closeAllConnections());
-  return { url: `http://127.0.0.1:${server.address().port}`, requests };
+  return { url, requests };
 }
 
 async function servingUser() {

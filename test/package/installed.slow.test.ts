@@ -6,8 +6,8 @@ import { testUser } from "../support/cli.ts";
 import { http } from "../support/http.ts";
 import { connectClient, YES } from "../support/mcp-clients.ts";
 import { lacksProgram } from "../support/needs.ts";
+import { startProgram } from "../support/program.ts";
 import { exec, installer } from "./install.ts";
-import { start } from "./start.ts";
 
 const { pack, gitUrl, project, global } = installer();
 const commandIn = (folder) => join(folder, "node_modules/.bin/hostlamp");
@@ -49,7 +49,7 @@ describe.skipIf(lacksProgram("git", "setfattr", "getfattr"))("installed outside 
     });
 
     test("serves the web app", async () => {
-      const url = await start(testUser(), [command, "serve", "--port", "0", "--no-open"]).printed(
+      const url = await startProgram([command, "serve", "--port", "0", "--no-open"], testUser()).printed(
         /listening on (\S+)\n/,
       );
       const assets = (await http(`${url}/`)).text.match(/ui\/assets\/[\w.-]+/g);

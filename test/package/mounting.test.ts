@@ -1,9 +1,8 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
 import { Hono } from "hono";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { createHostlamp, defineTool, z } from "../../src/index.ts";
-import { http } from "../support/http.ts";
+import { http, serveHttp } from "../support/http.ts";
 import { connectClient, SDKS } from "../support/mcp-clients.ts";
 import { embed } from "./embed.ts";
 
@@ -32,12 +31,7 @@ function waiter() {
   return { tool, signals };
 }
 
-async function listen(handler) {
-  const server = createServer(handler);
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => server.close().closeAllConnections());
-  return `http://127.0.0.1:${server.address().port}`;
-}
+const listen = async (handler) => (await serveHttp(handler)).url;
 
 async function sender(hostlamp, fetch = hostlamp.fetch) {
   const headers = { authorization: `Bearer ${await hostlamp.token()}` };

@@ -1,11 +1,10 @@
-import { spawn, spawnSync } from "node:child_process";
-import { once } from "node:events";
-import { onTestFinished, vi } from "vitest";
+import { spawnSync } from "node:child_process";
+import { onTestFinished } from "vitest";
 import { resolveConfig } from "../../src/config/config.ts";
 import { entryPath } from "../../src/core/package.ts";
 import { createStore } from "../../src/operations/store.ts";
 import { createState } from "../../src/state/state.ts";
-import { stop } from "./processes.ts";
+import { runProgram, startProgram } from "./program.ts";
 import { scratch, standIns, type Tree } from "./scratch.ts";
 
 export const CLI = entryPath("cli");
@@ -37,38 +36,13 @@ export function testUser({
     }
   });
 
-  /** Starts `hostlamp ARGS` and collects what it prints. */
-  function start(...args: string[]) {
-    const child = spawn(process.execPath, [CLI, ...args], { cwd, env });
-    const output = { stdout: "", stderr: "" };
-    for (const stream of ["stdout", "stderr"] as const) {
-      child[stream].setEncoding("utf8").on("data", (text) => {
-        output[stream] += text;
-      });
-    }
-    onTestFinished(() => stop(child));
-    return { child, output, stop: () => stop(child) };
-  }
-
-  /** Runs `hostlamp ARGS` to its end, with no input. */
-  async function run(...args: string[]) {
-    const { child, output } = start(...args);
-    child.stdin.end();
-    const [status] = await once(child, "close");
-    return { status: status as number | null, ...output };
-  }
+  const start = (...args: string[]) => startProgram([process.execPath, CLI, ...args], { cwd, env });
+  const run = (...args: string[]) => runProgram([process.execPath, CLI, ...args], { cwd, env });
 
   /** Starts `hostlamp serve` on a free loopback port. */
   async function serve(...args: string[]) {
     const server = start("serve", "--port", "0", "--no-open", ...args);
-    const url = await vi.waitUntil(
-      () => {
-        if (server.child.exitCode !== null) throw new Error(`serve ended: ${server.output.stderr}`);
-        return /listening on (\S+)/.exec(server.output.stdout)?.[1];
-      },
-      { timeout: 20_000, interval: 20 },
-    );
-    return { ...server, url };
+    return { ...server, url: await server.printed(/listening on (\S+)\s/) };
   }
 
   /** The default token, or with arguments a new named one. */

@@ -1,4 +1,4 @@
-import { execFile, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
@@ -6,6 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { packagePath } from "../../src/core/package.ts";
 import { cgroupsOf, inCgroups, makeCgroups, removeCgroup } from "./container-cgroups.ts";
 import { containerImage } from "./container-image.ts";
+import { type Finished, finish, outputOf } from "./finished.ts";
 import { lacksProgram, lacksRoot } from "./needs.ts";
 
 const PACKAGE = "/opt/hostlamp";
@@ -25,12 +26,6 @@ const FURNISH = `
 export interface As {
   /** Root unless given. The image has one ordinary account, `plain`. */
   user?: string;
-}
-
-export interface Finished {
-  exitCode: number;
-  stdout: string;
-  stderr: string;
 }
 
 /** A throwaway Debian with a real systemd, loopback only, and the built `hostlamp` on its PATH. */
@@ -83,18 +78,11 @@ function attach(initPid: number, stop: () => Promise<void>): Container {
     ]);
     return { command, args };
   };
-  const run: Container["run"] = (argv, as) =>
-    new Promise((resolve) => {
-      const { command, args } = commandLine(argv, as);
-      execFile(command, args, { timeout: DEADLINE_MS }, (error, stdout, stderr) =>
-        resolve({ exitCode: error ? Number(error.code ?? -1) : 0, stdout, stderr }),
-      ).stdin?.end();
-    });
-  const output = async (argv: readonly string[], as?: As): Promise<string> => {
-    const { exitCode, stdout, stderr } = await run(argv, as);
-    if (exitCode !== 0) throw new Error(`Status ${exitCode} from: ${argv.join(" ")}\n${stdout}${stderr}`);
-    return stdout;
+  const run: Container["run"] = (argv, as) => {
+    const { command, args } = commandLine(argv, as);
+    return finish(command, args, { timeout: DEADLINE_MS });
   };
+  const output = async (argv: readonly string[], as?: As) => outputOf(argv.join(" "), await run(argv, as));
   return {
     commandLine,
     run,

@@ -1,5 +1,8 @@
-import { request } from "node:http";
+import { once } from "node:events";
+import { createServer, type RequestListener, request } from "node:http";
+import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
+import { onTestFinished } from "vitest";
 
 interface Options {
   method?: string;
@@ -32,4 +35,14 @@ export async function http(
     text: raw,
     json: isJson ? JSON.parse(raw) : undefined,
   };
+}
+
+/** A server on loopback, until `stop` or the end of the test. */
+export async function serveHttp(handler: RequestListener) {
+  const server = createServer(handler);
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const stop = () => server.close().closeAllConnections();
+  onTestFinished(stop);
+  const { port } = server.address() as AddressInfo;
+  return { port, url: `http://127.0.0.1:${port}`, stop };
 }

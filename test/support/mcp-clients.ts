@@ -8,11 +8,11 @@ import { onTestFinished } from "vitest";
 
 export const SDKS = ["v2 on the current revision", "v2 on the older revision", "v1"] as const;
 
-export type Target =
+type Target =
   | { url: string; token?: string }
   | { command: string; args: string[]; cwd?: string; env?: Record<string, string> };
 
-export interface ClientOptions {
+interface ClientOptions {
   sdk?: (typeof SDKS)[number];
   name?: string;
   /** Declares elicitation, and answers each question. */

@@ -5,7 +5,7 @@ import { text as readText } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 
 /** One reply of the model. Its fields take effect in this order. */
-export interface ScriptedReply {
+interface ScriptedReply {
   /** Fails with this HTTP status and `error`, before anything is streamed. */
   status?: number;
   thinking?: string;

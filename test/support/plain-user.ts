@@ -1,12 +1,11 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { chmodSync, cpSync, lchownSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, onTestFinished } from "vitest";
+import { afterAll } from "vitest";
 import { packagePath } from "../../src/core/package.ts";
+import { connectClient, YES } from "./mcp-clients.ts";
 import { lacksRoot } from "./needs.ts";
-import { stop } from "./processes.ts";
+import { runProgram, startProgram } from "./program.ts";
 import { scratch, type Tree } from "./scratch.ts";
 
 export type Account = "root" | "plain";
@@ -82,52 +81,25 @@ export function userAs(account: Account, options: Options = {}) {
   const env = { PATH: "/usr/local/bin:/usr/bin:/bin", HOME: home, ...options.env };
   const [command = "", ...prefix] = [...through, ...hostlampAs(account)];
 
-  function start(...args: string[]) {
-    const child = spawn(command, [...prefix, ...args], { cwd, env });
-    onTestFinished(() => stop(child));
-    return child;
-  }
-
-  /** Runs `hostlamp ARGS` to its end, with no input. */
-  async function run(...args: string[]) {
-    const child = start(...args);
-    child.stdin.end();
-    const text = async (stream: "stdout" | "stderr") =>
-      Buffer.concat(await child[stream].toArray()).toString();
-    const [stdout, stderr, [status]] = await Promise.all([
-      text("stdout"),
-      text("stderr"),
-      once(child, "exit"),
-    ]);
-    return { status: status as number | null, stdout, stderr };
-  }
+  const start = (...args: string[]) => startProgram([command, ...prefix, ...args], { cwd, env }).child;
+  const run = (...args: string[]) => runProgram([command, ...prefix, ...args], { cwd, env });
 
   /** For an MCP client's stdio transport. */
   const stdio = (...args: string[]) => ({ command, args: [...prefix, "mcp", ...flags, ...args], cwd, env });
 
   /** Starts a server, with a client that says yes to every question. */
   async function connect(...args: string[]) {
-    const { Client } = await import("@modelcontextprotocol/client");
-    const { StdioClientTransport } = await import("@modelcontextprotocol/client/stdio");
-    const client = new Client(
-      { name: "test", version: "1" },
-      { capabilities: { elicitation: { form: {} } } },
-    );
     const questions: string[] = [];
-    client.setRequestHandler("elicitation/create", ({ params }) => {
-      questions.push(params.message);
-      const fields = "requestedSchema" in params ? Object.keys(params.requestedSchema.properties) : [];
-      return { action: "accept", content: Object.fromEntries(fields.map((name) => [name, true])) };
+    const { client, transport, ...session } = await connectClient(stdio("--structured", ...args), {
+      sdk: "v2 on the older revision",
+      onQuestion(message) {
+        questions.push(message);
+        return YES;
+      },
     });
-    const transport = new StdioClientTransport(stdio("--structured", ...args));
-    await client.connect(transport);
-    onTestFinished(() => client.close());
-
     async function call(name: string, parameters: Record<string, unknown> = {}) {
-      const reply = await client.callTool({ name, arguments: parameters });
-      const text = reply.content.map((part) => (part.type === "text" ? part.text : "")).join("\n");
-      // biome-ignore lint/suspicious/noExplicitAny: tests reach into results freely
-      return { text, isError: reply.isError === true, result: reply.structuredContent as any };
+      const { text, isError, structuredContent } = await session.call(name, parameters);
+      return { text, isError: isError === true, result: structuredContent };
     }
     return { client, call, questions, pid: transport.pid as number };
   }
