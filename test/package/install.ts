@@ -37,7 +37,9 @@ export function installer() {
 
   /** Packs the checkout as it is built. */
   async function pack() {
-    const { stdout } = await npm(root, "pack", "--silent", "--ignore-scripts", CHECKOUT);
+    // npm 10 runs `prepare` all the same, which would rebuild dist under other tests.
+    const noScripts = ["--ignore-scripts", "--script-shell=/bin/true"];
+    const { stdout } = await npm(root, "pack", "--silent", ...noScripts, CHECKOUT);
     return join(root, stdout.trim());
   }
 
