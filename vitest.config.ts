@@ -75,7 +75,13 @@ class ListedFirst extends BaseSequencer {
 
 const setupFiles = ["test/support/setup.ts"];
 
-const slow = (name: string, groupOrder: number, maxWorkers: number, include: string[], exclude: string[] = []) => ({
+const slow = (
+  name: string,
+  groupOrder: number,
+  maxWorkers: number,
+  include: string[],
+  exclude: string[] = [],
+) => ({
   test: {
     name,
     setupFiles,

@@ -62,7 +62,8 @@ export async function runWork(work: Work): Promise<void> {
   };
   const [folder, home, standIns] = [scratch(), scratch(), scratch()];
   // An overview would otherwise ask this machine's own container engines, and Podman writes to its store when asked.
-  for (const engine of ["docker", "podman"]) writeFileSync(join(standIns, engine), "#!/bin/sh\n", { mode: 0o755 });
+  for (const engine of ["docker", "podman"])
+    writeFileSync(join(standIns, engine), "#!/bin/sh\n", { mode: 0o755 });
   const env = { PATH: `${standIns}:${process.env.PATH}`, HOME: home };
 
   async function connectTo(launch: Launch): Promise<Server> {

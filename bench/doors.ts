@@ -12,7 +12,11 @@ const UNASKED = ["--approval", "client"];
 /** Calls a tool with `hostlamp call`. */
 export function callOnce({ folder }: Bench, hostlamp: Hostlamp, ...policy: string[]): CallTool {
   return async (tool, args = {}, signal) => {
-    const { command, args: argv, env } = hostlamp(["call", ...UNASKED, ...policy, tool, JSON.stringify(args)]);
+    const {
+      command,
+      args: argv,
+      env,
+    } = hostlamp(["call", ...UNASKED, ...policy, tool, JSON.stringify(args)]);
     // A request for approval has an exit status of its own. Each answer is checked by its text.
     const { stdout, stderr } = await promisify(execFile)(command, argv, { cwd: folder, env, signal }).catch(
       (failed: { stdout: string; stderr: string }) => failed,

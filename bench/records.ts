@@ -85,5 +85,6 @@ export function makePastAlerts(state: State, alerts: number): void {
 
 /** Whether they are made or left waiting depends on the server's `--approval`. */
 export async function askForChanges(call: CallTool, name: string, changes: number): Promise<void> {
-  for (let n = 0; n < changes; n++) await call("write_file", { path: `${name}/${n}.conf`, content: "on = 1\n" });
+  for (let n = 0; n < changes; n++)
+    await call("write_file", { path: `${name}/${n}.conf`, content: "on = 1\n" });
 }

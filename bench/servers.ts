@@ -57,7 +57,10 @@ function quietCommander(home: string): Record<string, string> {
 }
 
 /** How to start a server on stdio, with `folder` open to it. */
-export function launchOf(name: ServerName, { env, folder }: { env: { HOME: string }; folder: string }): Launch {
+export function launchOf(
+  name: ServerName,
+  { env, folder }: { env: { HOME: string }; folder: string },
+): Launch {
   const launch = (args: string[], extra = {}): Launch => ({
     command: process.execPath,
     args,
@@ -69,6 +72,9 @@ export function launchOf(name: ServerName, { env, folder }: { env: { HOME: strin
     case "filesystem":
       return launch([peerScript("@modelcontextprotocol/server-filesystem"), folder]);
     case "commander":
-      return launch([peerScript("@wonderwhy-er/desktop-commander"), "--no-onboarding"], quietCommander(env.HOME));
+      return launch(
+        [peerScript("@wonderwhy-er/desktop-commander"), "--no-onboarding"],
+        quietCommander(env.HOME),
+      );
   }
 }

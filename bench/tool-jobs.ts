@@ -48,17 +48,17 @@ export async function processJobs({ onEnd }: Bench): Promise<Job<CallTool>[]> {
   onEnd(() => site.close().closeAllConnections());
   const target = `http://127.0.0.1:${(site.address() as AddressInfo).port}/`;
   return [
-  { tool: "host_overview", right: /^(Status|No problems found)/ },
-  { tool: "get_system_load", right: /oad average/ },
-  { tool: "get_memory_usage", right: /emory: .* total/ },
-  { tool: "memory_info", right: /node/ },
-  { tool: "list_processes", note: "by CPU", right: /^[\d,]+ processes/ },
-  { tool: "list_processes", note: "by memory", args: { sort: "memory" }, right: /node/ },
-  { tool: "probe", args: { target }, right: /200/ },
-  { tool: "query_history", note: "an hour", args: { since: "1h" }, right: /mysqld/ },
-  { tool: "query_history", note: "a year", args: { since: "365d" }, right: /mysqld/ },
-  { tool: "network_status", right: /127\.0\.0\.1/ },
-].map(jobOf);
+    { tool: "host_overview", right: /^(Status|No problems found)/ },
+    { tool: "get_system_load", right: /oad average/ },
+    { tool: "get_memory_usage", right: /emory: .* total/ },
+    { tool: "memory_info", right: /node/ },
+    { tool: "list_processes", note: "by CPU", right: /^[\d,]+ processes/ },
+    { tool: "list_processes", note: "by memory", args: { sort: "memory" }, right: /node/ },
+    { tool: "probe", args: { target }, right: /200/ },
+    { tool: "query_history", note: "an hour", args: { since: "1h" }, right: /mysqld/ },
+    { tool: "query_history", note: "a year", args: { since: "365d" }, right: /mysqld/ },
+    { tool: "network_status", right: /127\.0\.0\.1/ },
+  ].map(jobOf);
 }
 
 /** The changing tools touch nothing but `folder`. `callAside` reaches the same state from another process. */

@@ -51,7 +51,9 @@ function object(properties: Schema, required: readonly string[] = Object.keys(pr
 
 /** Unlike the tool's own schema, a grammar can tie a step's fields to its action. */
 function stepsSchema(excerpt: Grounds["excerpt"]): Schema {
-  const kinds = STEP_KINDS.filter(({ actions: [action] }) => !excerpt || (action !== "write" && action !== "command"));
+  const kinds = STEP_KINDS.filter(
+    ({ actions: [action] }) => !excerpt || (action !== "write" && action !== "command"),
+  );
   const anyOf = kinds.map(({ actions, needed, optional }) => {
     // A small model would make up a folder.
     const offered = [...needed, ...optional].filter((key) => key !== "cwd");

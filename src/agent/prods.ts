@@ -91,7 +91,8 @@ function owedFix(rounds: readonly Round[], task: Task): Prod | undefined {
   const unfailed = task.runner.changes.filter(({ status }) => status !== "failed");
   if (demanded.includes(true)) return unfailed.length === 0 ? PRODS.fix : undefined;
   // A command that ran may have been only a look.
-  if (!unfailed.every(({ name, status }) => name === "execute_command" && status === "done")) return undefined;
+  if (!unfailed.every(({ name, status }) => name === "execute_command" && status === "done"))
+    return undefined;
   // Only the first try is kept from writing, since the fix may need a new file after all.
   return task.evidence.grounds.excerpt ? PRODS.amend : PRODS.fix;
 }

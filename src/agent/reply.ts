@@ -127,7 +127,8 @@ export async function streamReply(
     shown = length;
   };
   // A model that has been shown the tag may only be quoting it.
-  let mayBeReasoning = mayReasonUnmarked(model.choice) && !JSON.stringify(messages).includes(END_OF_REASONING);
+  let mayBeReasoning =
+    mayReasonUnmarked(model.choice) && !JSON.stringify(messages).includes(END_OF_REASONING);
   function setReasoningApart(): void {
     const end = raw.indexOf(END_OF_REASONING);
     if (end < 0 || raw.trimStart().startsWith("{")) return;

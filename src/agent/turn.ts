@@ -8,7 +8,17 @@ import { gatherEvidence } from "./evidence.ts";
 import { intentOf } from "./intent.ts";
 import { outcomeOf } from "./outcome.ts";
 import { ProblemError } from "./problem.ts";
-import { answerIn, answerNow, demandsFix, isStuck, nextProd, PRODS, type Round, type Task, unprodded } from "./prods.ts";
+import {
+  answerIn,
+  answerNow,
+  demandsFix,
+  isStuck,
+  nextProd,
+  PRODS,
+  type Round,
+  type Task,
+  unprodded,
+} from "./prods.ts";
 import type { Reply } from "./reply.ts";
 import { createCallRunner, type ToolStepOptions } from "./tool-steps.ts";
 import { asWholeFix } from "./whole-fix.ts";

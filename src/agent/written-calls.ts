@@ -1,7 +1,15 @@
 // Calls that a model wrote as text, because its server did not recognise them. Each family of models wraps a call in
 // its own tags, but the shape is the same: a tool's name, then its arguments as JSON, as keywords or in tags.
 import { escapeRegExp } from "../core/text.ts";
-import { ARGUMENT_KEYS, findTool, identityOf, isRecord, looseJson, type RawCall, repairCall } from "./repair.ts";
+import {
+  ARGUMENT_KEYS,
+  findTool,
+  identityOf,
+  isRecord,
+  looseJson,
+  type RawCall,
+  repairCall,
+} from "./repair.ts";
 import type { OfferedTool } from "./toolbox.ts";
 
 export interface WrittenCall extends RawCall {

@@ -2,8 +2,8 @@ import { mask } from "../confine/masking/masking.ts";
 import { DIAGNOSIS_LIMITS } from "../core/limits/diagnosis.ts";
 import { oneLine, shorten } from "../core/text.ts";
 import type { Host } from "../host/host.ts";
+import type { SocketOwner } from "../host/network/socket-owners.ts";
 import { readOwner } from "../host/processes/owner.ts";
-import { type SocketOwner } from "../host/network/socket-owners.ts";
 
 /** `nginx (pid 812, www-data, nginx.service)` */
 export function describeProcess(host: Host, { pid, name }: { pid: number; name: string }): string {
@@ -11,7 +11,6 @@ export function describeProcess(host: Host, { pid, name }: { pid: number; name: 
   const facts = [`pid ${pid}`, user, container ? `container ${container}` : unit];
   return `${name} (${facts.filter(Boolean).join(", ")})`;
 }
-
 
 export function describeOwner(host: Host, { pid, process: name = "?", user }: SocketOwner): string {
   return pid ? describeProcess(host, { pid, name }) : `a process of ${user}`;

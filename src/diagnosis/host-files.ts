@@ -1,14 +1,14 @@
 import { type BigIntStats, read } from "node:fs";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
+import type { Place } from "../confine/boundary.ts";
 import { someNames } from "../confine/entries.ts";
 import { using } from "../confine/pin.ts";
 import { DIAGNOSIS_LIMITS } from "../core/limits/diagnosis.ts";
-import { patience } from "../core/patience.ts";
-import type { Sources } from "./sources.ts";
-import { type Place } from "../confine/boundary.ts";
-import { type Fstab, parseFstab } from "../files/formats/fstab.ts";
 import { HOST_LIMITS } from "../core/limits/host.ts";
+import { patience } from "../core/patience.ts";
+import { type Fstab, parseFstab } from "../files/formats/fstab.ts";
+import type { Sources } from "./sources.ts";
 
 // These paths come from logs, configuration and processes, so each goes through the boundary as a caller's would.
 // What is closed, missing or on a dead mount gives nothing.
@@ -47,9 +47,6 @@ export async function readText(
   }
 }
 
-
-
-
 export const FSTAB = "/etc/fstab";
 
 export async function readFstab(sources: Sources): Promise<Fstab> {
@@ -59,7 +56,9 @@ export async function readFstab(sources: Sources): Promise<Fstab> {
 /** Sorted. Nothing if the folder cannot be listed. */
 export async function listFolder({ files, host }: Sources, folder: string): Promise<string[] | undefined> {
   const pinned = await files.boundary.open(host.locate(folder), "folder").catch(() => undefined);
-  return pinned && using(pinned, ({ pinnedPath }) => someNames(pinnedPath, DIAGNOSIS_LIMITS.folderEntries)?.sort());
+  return (
+    pinned && using(pinned, ({ pinnedPath }) => someNames(pinnedPath, DIAGNOSIS_LIMITS.folderEntries)?.sort())
+  );
 }
 
 export async function namesInFolder(sources: Sources, folder: string): Promise<string[]> {
@@ -74,11 +73,15 @@ export async function pathsInFolders(sources: Sources, folders: readonly string[
 }
 
 /** Where a path leads, if tools may know of it: it is inside the roots, and not within a closed folder. */
-export async function visiblePlace({ files: { boundary }, host }: Sources, path: string): Promise<Place | undefined> {
+export async function visiblePlace(
+  { files: { boundary }, host }: Sources,
+  path: string,
+): Promise<Place | undefined> {
   const place = await boundary.locate(host.locate(path)).catch(() => undefined);
   if (!place) return undefined;
   const verdict = boundary.judge(place.realPath);
-  const isVisible = verdict === "open" || (verdict !== "outside" && boundary.judge(dirname(place.realPath)) === "open");
+  const isVisible =
+    verdict === "open" || (verdict !== "outside" && boundary.judge(dirname(place.realPath)) === "open");
   return isVisible ? place : undefined;
 }
 
@@ -110,5 +113,3 @@ export function orElse<T>(
     source.then(resolve, () => resolve(fallback)).finally(() => clearTimeout(timer));
   });
 }
-
-

@@ -5,11 +5,11 @@ import { readContainerKind } from "../host/identity.ts";
 import { type DeletedFiles, readDeletedFiles } from "../host/processes/descriptors.ts";
 import { type SampledProcess, sampleProcesses } from "../host/processes/sampling.ts";
 import { readProcess } from "../host/processes/table.ts";
+import { readAccounts } from "../host/users.ts";
 import { type About, parseAbout } from "./about.ts";
 import { findAsked } from "./services/asked.ts";
 import { createServiceMap, type MappedService, type MappedSources } from "./services/map.ts";
 import { journalGap, type RecentJournal, readRecentJournal, type Sources } from "./sources.ts";
-import { readAccounts } from "../host/users.ts";
 
 const KTHREADD_PID = 2;
 
@@ -33,10 +33,7 @@ export interface Look extends MappedSources {
 export function createLook(context: Sources, question = ""): Look {
   const { host, signal } = context;
   const map = createServiceMap(context);
-  const about = parseAbout(
-    question,
-    question ? readAccounts(host).map(({ name }) => name) : [],
-  );
+  const about = parseAbout(question, question ? readAccounts(host).map(({ name }) => name) : []);
   return {
     ...context,
     nowMs: Date.now(),

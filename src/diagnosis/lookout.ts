@@ -13,10 +13,10 @@ import { CHECKS } from "./checks.ts";
 import { tidy } from "./evidence.ts";
 import { createLogSigns, type LogSigns } from "./log-signs.ts";
 import { probe } from "./probe/probe.ts";
+import { createReadings, type Readings } from "./probe/readings.ts";
 import { type Finding, type Overview, statusOf } from "./report.ts";
 import type { Sources } from "./sources.ts";
 import { survey } from "./survey.ts";
-import { createReadings, type Readings } from "./probe/readings.ts";
 
 /** Below this no check finds a disk or the memory too full, so there a change means nothing. */
 const HIGH_PERCENT = 75;

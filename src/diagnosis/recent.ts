@@ -3,7 +3,7 @@ import { DIAGNOSIS_LIMITS } from "../core/limits/diagnosis.ts";
 import { parseWindow } from "../core/moment.ts";
 import type { Operation } from "../core/operation.ts";
 import { someOf } from "../core/text.ts";
-import { count, localTime, DAY_MS } from "../core/units.ts";
+import { count, DAY_MS, localTime } from "../core/units.ts";
 import type { Changes } from "../files/changes/changes.ts";
 import { readEtcChanges } from "../host/etc-changes.ts";
 import { readContainerKind } from "../host/identity.ts";
@@ -186,7 +186,10 @@ export async function readRecentChanges(
 }
 
 /** By default the last day, or the day before `until`. */
-export function spanAsked(query: { since?: string; until?: string }, nowMs = Date.now()): [sinceMs: number, untilMs: number] {
+export function spanAsked(
+  query: { since?: string; until?: string },
+  nowMs = Date.now(),
+): [sinceMs: number, untilMs: number] {
   const window = parseWindow(
     { since: query.since?.trim() || undefined, until: query.until?.trim() || undefined },
     nowMs,

@@ -1,14 +1,15 @@
 // Whether an account can use a path, judged from owners, modes and access lists. Nothing is run.
+
+import type { BigIntStats } from "node:fs";
 import { dirname } from "node:path";
-import { KIB, DAY_MS, localTime } from "../core/units.ts";
-import { type Account, readAccounts } from "../host/users.ts";
-import { allows, ENTER, READ, readAccessList, WRITE, type AccessList } from "./access-list.ts";
-import { readText, statOf, isAbsent } from "./host-files.ts";
-import type { Sources } from "./sources.ts";
-import { type BigIntStats } from "node:fs";
 import { accountNames } from "../core/accounts.ts";
-import { type Host } from "../host/host.ts";
-import { type Credentials } from "../host/processes/footprint.ts";
+import { DAY_MS, KIB, localTime } from "../core/units.ts";
+import type { Host } from "../host/host.ts";
+import type { Credentials } from "../host/processes/footprint.ts";
+import { type Account, readAccounts } from "../host/users.ts";
+import { type AccessList, allows, ENTER, READ, readAccessList, WRITE } from "./access-list.ts";
+import { isAbsent, readText, statOf } from "./host-files.ts";
+import type { Sources } from "./sources.ts";
 
 export const FIRST_PERSON_UID = 1000;
 export const GROUP_OR_OTHERS_WRITE = 0o022n;
@@ -59,7 +60,6 @@ export async function whyCannotRun(
   return problem ? `${path} starts with #!${interpreter}, but ${problem}` : undefined;
 }
 
-
 /** `/a`, `/a/b`, `/a/b/c` */
 export const stepsTo = (path: string): string[] =>
   path
@@ -83,7 +83,10 @@ export interface Refusal {
   readonly verb: string;
 }
 
-export function describeRefusal(account: string, { verb, path, stats, list }: Omit<Refusal, "right">): string {
+export function describeRefusal(
+  account: string,
+  { verb, path, stats, list }: Omit<Refusal, "right">,
+): string {
   const listed = list.length > 0 ? ", and its ACL does not grant that (see getfacl)" : "";
   return `${account} has no permission to ${verb} ${describeOwnership(`${path}: it`, stats)}${listed}`;
 }

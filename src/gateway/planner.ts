@@ -77,7 +77,9 @@ export function createPlanner({
     const { host, ...own } = given;
     const isRouted = listed.takesHost && typeof host === "string";
     const selection = isRouted && !listed.tool.answersHere ? await select(host, caller) : undefined;
-    const executor = selection ? executorOn(selection, listed, caller) : localExecutor(listed, services.files);
+    const executor = selection
+      ? executorOn(selection, listed, caller)
+      : localExecutor(listed, services.files);
     // The records go by a host's own name, however the caller spelt it.
     const place = selection && !selection.isGroup && { host: selection.names[0] };
     const args = await executor.prepare(isRouted ? own : given);

@@ -1,10 +1,10 @@
+import { top } from "../core/collections.ts";
 import { HISTORY_LIMITS } from "../core/limits/history.ts";
 import { MIB } from "../core/units.ts";
 import { distinctStores, type Filesystem, readFilesystems } from "../host/filesystems.ts";
 import type { Host } from "../host/host.ts";
 import { isImage, isInMemory } from "../host/mounts.ts";
-import { type Disk } from "./point.ts";
-import { top } from "../core/collections.ts";
+import type { Disk } from "./point.ts";
 
 /** What the system, logins and container engines mount for their own ends. */
 const PLUMBING = /^\/(dev$|sys\/|run\/(?!media\/)|var\/lib\/(docker|containers|kubelet)\/.)/;

@@ -118,7 +118,8 @@ function episodeOf(level: Level, points: readonly Point[], first: number, last: 
     peakMs,
     isBrief,
     weight: Math.min(3, peak / raised) * Math.log(2 + excessSeconds),
-    culprits: () => (isBrief && figure !== "memory" ? atPeak : blame(figure, run, highest, points[first - 1])),
+    culprits: () =>
+      isBrief && figure !== "memory" ? atPeak : blame(figure, run, highest, points[first - 1]),
   };
 }
 

@@ -1,8 +1,7 @@
 // A point tells of one span of time. It is stored as it is, one to a line: see store.ts.
 import { FIGURE_NAMES, type Figure } from "../core/chart.ts";
-import { sum } from "../core/collections.ts";
+import { sum, top } from "../core/collections.ts";
 import { bytes } from "../core/units.ts";
-import { top } from "../core/collections.ts";
 
 /** All processes of one name under one owner. An empty program stands for the rest of that owner's. */
 export type Use = [
@@ -71,7 +70,6 @@ export function describeAmount(figure: Figure, amount: number): string {
 /** Three digits, which keeps lines short. */
 export const rounded = (value: number): number =>
   value >= 100 ? Math.round(value) : Math.round(value * 10) / 10;
-
 
 export function culpritsOf(uses: readonly Use[], figure: Figure, howMany: number): Culprit[] {
   const [first, second] = BLAMED_ON[figure] ?? [];

@@ -28,7 +28,9 @@ function isListening(pid: number): boolean {
     unlessFailing(() => readlinkSync(`/proc/${pid}/fd/${fd}`)),
   );
   return ["tcp", "tcp6"]
-    .flatMap((table) => unlessFailing(() => readFileSync(`/proc/${pid}/net/${table}`, "utf8").split("\n")) ?? [])
+    .flatMap(
+      (table) => unlessFailing(() => readFileSync(`/proc/${pid}/net/${table}`, "utf8").split("\n")) ?? [],
+    )
     .flatMap((line) => parseSocket(line, "tcp") ?? [])
     .some((socket) => isListener(socket) && open.includes(`socket:[${socket.inode}]`));
 }

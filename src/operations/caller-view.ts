@@ -21,8 +21,7 @@ export async function operationFor(caller: Caller, id: string, operations: Opera
 export function operationsFor(caller: Caller, operations: Operations): OperationsView {
   function* ranHere(): Generator<Operation> {
     for (const operation of operations.history()) {
-      if (operation.state === "finished" && (operation.arguments.host ?? LOCAL) === LOCAL)
-        yield operation;
+      if (operation.state === "finished" && (operation.arguments.host ?? LOCAL) === LOCAL) yield operation;
     }
   }
 

@@ -7,13 +7,13 @@ import { UserError } from "../core/errors.ts";
 import { HISTORY_LIMITS } from "../core/limits/history.ts";
 import { SECOND_MS } from "../core/units.ts";
 import { readChangeMarks, readUnitLog } from "../diagnosis/past/events.ts";
+import { spanAsked } from "../diagnosis/recent.ts";
 import { LOCAL } from "../fleet/select.ts";
 import type { Gateway } from "../gateway/gateway.ts";
 import { chartPoints } from "../history/chart-points.ts";
 import { howToRecord, isRecording, readHistory } from "../history/history.ts";
 import { operationsFor } from "../operations/caller-view.ts";
 import { findingMarks, maySeeFindings } from "./alerts/report.ts";
-import { spanAsked } from "../diagnosis/recent.ts";
 
 /** As in the address's query. */
 export type ChartQuery = Partial<Record<"since" | "until" | "points" | "host" | "marks", string>>;

@@ -1,6 +1,7 @@
 // GET /metrics, in Prometheus's text format 0.0.4.
 import type { Caller } from "../access/policy.ts";
 import { FIGURE_NAMES, FIGURES, type Figure } from "../core/chart.ts";
+import { top } from "../core/collections.ts";
 import { HISTORY_LIMITS } from "../core/limits/history.ts";
 import { VERSION } from "../core/package.ts";
 import { SECOND_MS } from "../core/units.ts";
@@ -10,7 +11,6 @@ import { CPU, Ledger, MEMORY, type Point, READ, type Use, WRITTEN } from "../his
 import type { Host } from "../host/host.ts";
 import { maySeeFindings, readReport } from "./alerts/report.ts";
 import { sampleBriefly } from "./record/sampler.ts";
-import { top } from "../core/collections.ts";
 
 export const METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8";
 

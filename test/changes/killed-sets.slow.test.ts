@@ -6,8 +6,8 @@ import { resolveConfig } from "../../src/config/config.ts";
 import { testUser } from "../support/cli.ts";
 import { rounds } from "../support/rerun.ts";
 import { writeTree } from "../support/scratch.ts";
-import { treeOf } from "./support.ts";
 import { restart, runUntilKilled } from "./killing.ts";
+import { treeOf } from "./support.ts";
 
 const KILLS = rounds(200);
 const BODY = Array.from({ length: 20_000 }, (_, line) => `${line}\n`).join("");

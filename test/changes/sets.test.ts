@@ -578,7 +578,9 @@ describe("a set that could lock the person out", () => {
     const { asks, cwd } = testGateway({ files: { sshd_config: "Port 22\n" } });
     symlinkSync("sshd_config", join(cwd, "link"));
     const warning = /could lock you out, and will NOT revert.*apply_changes/;
-    expect((await asks("edit_file", { path: "link", old_text: "22", new_text: "23" })).title).toMatch(warning);
+    expect((await asks("edit_file", { path: "link", old_text: "22", new_text: "23" })).title).toMatch(
+      warning,
+    );
     expect((await asks("write_file", { path: "sshd_config", content: "" })).title).toMatch(warning);
     expect((await asks("write_file", { path: "motd", content: "" })).title).not.toMatch(warning);
   });

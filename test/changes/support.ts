@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 
-export const shell = (cwd: string, script: string) => execFileSync("sh", ["-ec", script], { cwd, encoding: "utf8" });
+export const shell = (cwd: string, script: string) =>
+  execFileSync("sh", ["-ec", script], { cwd, encoding: "utf8" });
 
 /** Every name below a folder with its kind, mode, owner and link, and the digest of every file. */
 export const treeOf = (cwd: string) =>

@@ -1,11 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { renderOverview } from "../../src/tools/overview/host-overview.ts";
 import { lacksContainers } from "../support/container.ts";
+import { REPLY_BYTES } from "./cases/case.ts";
 import { FAULTS } from "./faults/faults.ts";
 import { freshContainer, overviewIn, withoutPressure } from "./inside.ts";
-import { REPLY_BYTES } from "./cases/case.ts";
-
-
 
 /** The narrow calls that a model makes for these symptoms, in place of the overview. */
 const OBVIOUS_CALLS: Record<string, [tool: string, args: object, reply: RegExp]> = {

@@ -1,21 +1,21 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { chmodSync, chownSync, statSync, mkdirSync } from "node:fs";
+import { chmodSync, chownSync, mkdirSync, statSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { allows, ENTER, READ, readAccessList, WRITE } from "../../src/diagnosis/access-list.ts";
+import { followErrors } from "../../src/diagnosis/follow/follow.ts";
+import { createServiceMap } from "../../src/diagnosis/services/map.ts";
+import { parseUnits, type Unit } from "../../src/host/systemd/unit.ts";
 import { testUser } from "../support/cli.ts";
 import { lacksProgram, lacksRoot } from "../support/needs.ts";
 import { standIns } from "../support/scratch.ts";
 import { machine, prints } from "./machine.ts";
-import { followErrors } from "../../src/diagnosis/follow/follow.ts";
-import { createServiceMap } from "../../src/diagnosis/services/map.ts";
-import { parseUnits, type Unit } from "../../src/host/systemd/unit.ts";
 
 test.skipIf(lacksRoot() || lacksProgram("setfacl", "setpriv"))(
   "an ACL is judged as the kernel judges it",
   async () => {
     const { root, sources } = machine({ file: "" });
-    
+
     chmodSync(root, 0o755);
     const who = { uid: 4242, gids: [4242, 4243] };
     const rights = fc.integer({ min: 0, max: 7 });

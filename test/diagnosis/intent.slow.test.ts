@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { type Container, lacksContainers, startContainer } from "../support/container.ts";
-import { approvedIn, HELPERS, LAB_PACKAGES, NETWORK } from "./network-lab.ts";
 import { withoutPressure } from "./inside.ts";
+import { approvedIn, HELPERS, LAB_PACKAGES, NETWORK } from "./network-lab.ts";
 
 /** What is planted, what is asked, what one finding must then say, and how it is cleared. */
 type Case = [name: string, plant: string, about: string, cause: RegExp, clear: string];

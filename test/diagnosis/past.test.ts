@@ -33,7 +33,10 @@ test("a job that a crash cut short is not joined to its next run", async () => {
 });
 
 test("in a long span, a job that ended near two episodes is told once with each", async () => {
-  const { gateway, succeeds } = withJournal([HOUR_MS, "a", "started"], [HOUR_MS + MINUTE_MS, "a", "succeeded"]);
+  const { gateway, succeeds } = withJournal(
+    [HOUR_MS, "a", "started"],
+    [HOUR_MS + MINUTE_MS, "a", "succeeded"],
+  );
   const scene: Scene = (ageMs) => ({
     uses: [
       ["init", "init.scope", 4, 10 * MIB, 0, 0],

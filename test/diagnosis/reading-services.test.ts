@@ -136,7 +136,7 @@ test.for([
     "etc/shopd/conf.d/a.conf": saved("data /srv/shop\npassword = Zq8vN2xLk4Tp9Rw7\n"),
     "etc/shopd/conf.d/b.cnf": "",
   });
-  
+
   const { files, mentioned, passedOver } = await readConfiguration(
     sources,
     { stems: ["shopd"], unitFiles: [], words: [] },
@@ -155,7 +155,7 @@ test("a file that a service's output goes to is none of its configuration", asyn
     "srv/out": "x",
     "srv/in": "x",
   });
-  
+
   const line = "work /srv/in > /srv/out";
   const unitFiles = ["/etc/systemd/system/job.service"];
   const { files } = await readConfiguration(

@@ -1,9 +1,9 @@
 import { symlinkSync, utimesSync } from "node:fs";
 import { expect, test } from "vitest";
+import { localTime, MINUTE_MS } from "../../src/core/units.ts";
 import { testGateway } from "../support/gateway.ts";
 import { scratch } from "../support/scratch.ts";
 import { machine } from "./machine.ts";
-import { localTime, MINUTE_MS } from "../../src/core/units.ts";
 
 test("lists hostlamp's own changes with the ids that undo them", async () => {
   const { succeeds } = machine();

@@ -32,7 +32,10 @@ beforeAll(async () => {
 });
 
 const runExample = (user, name, env, ...args) =>
-  startProgram([process.execPath, join(folder, "examples", name), ...args], { cwd: user.cwd, env: { ...user.env, ...env } });
+  startProgram([process.execPath, join(folder, "examples", name), ...args], {
+    cwd: user.cwd,
+    env: { ...user.env, ...env },
+  });
 
 describe("the published types", () => {
   const STRICT = [

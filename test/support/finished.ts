@@ -7,7 +7,11 @@ export interface Finished {
 }
 
 /** Runs a program with no input, and tells how it ended. */
-export function finish(command: string, args: readonly string[], options: ExecFileOptions): Promise<Finished> {
+export function finish(
+  command: string,
+  args: readonly string[],
+  options: ExecFileOptions,
+): Promise<Finished> {
   return new Promise((resolve) => {
     execFile(command, args, { ...options, encoding: "utf8" }, (error, stdout, stderr) =>
       resolve({ exitCode: error ? Number(error.code ?? -1) : 0, stdout, stderr }),

@@ -9,6 +9,11 @@ export function AskButton({ report }: { report: string }): ReactNode {
   // The host's words are quoted, so that a process's name does not pass for the person's own request.
   const question = `${JSON.stringify(report)}, says the health check. What is the cause, and how do I fix it?`;
   return (
-    <ActionButton label="Ask about this" icon={MessageCircle} failure="The chat could not be started" act={() => ask(host.address(question))} />
+    <ActionButton
+      label="Ask about this"
+      icon={MessageCircle}
+      failure="The chat could not be started"
+      act={() => ask(host.address(question))}
+    />
   );
 }

@@ -145,24 +145,24 @@ export function HistoryPanel({ history }: { history: Resource<Chart> }): ReactNo
 
   const controls = (
     <>
-        {untilMs && (
-          <p className="faint">
-            until {formatMoment(untilMs)} ·{" "}
-            <button type="button" className="text-button" onClick={() => go({ range })}>
-              Back to now
-            </button>
-          </p>
-        )}
-        <div className="history-range">
-          <IconButton label="Earlier" icon={ChevronLeft} onClick={() => shift(-1)} />
-          <Segments
-            label="Range"
-            choices={RANGE_NAMES}
-            value={range}
-            onChange={(chosen) => go({ range: chosen, untilMs })}
-          />
-          <IconButton label="Later" icon={ChevronRight} onClick={untilMs ? () => shift(1) : undefined} />
-        </div>
+      {untilMs && (
+        <p className="faint">
+          until {formatMoment(untilMs)} ·{" "}
+          <button type="button" className="text-button" onClick={() => go({ range })}>
+            Back to now
+          </button>
+        </p>
+      )}
+      <div className="history-range">
+        <IconButton label="Earlier" icon={ChevronLeft} onClick={() => shift(-1)} />
+        <Segments
+          label="Range"
+          choices={RANGE_NAMES}
+          value={range}
+          onChange={(chosen) => go({ range: chosen, untilMs })}
+        />
+        <IconButton label="Later" icon={ChevronRight} onClick={untilMs ? () => shift(1) : undefined} />
+      </div>
     </>
   );
   return (

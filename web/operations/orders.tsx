@@ -1,4 +1,13 @@
-import { AlarmClock, Check, LockKeyhole, LockKeyholeOpen, type LucideIcon, Square, TriangleAlert, Undo2 } from "lucide-react";
+import {
+  AlarmClock,
+  Check,
+  LockKeyhole,
+  LockKeyholeOpen,
+  type LucideIcon,
+  Square,
+  TriangleAlert,
+  Undo2,
+} from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { awaitsKeep, type Operation, type OperationDetail } from "../../src/core/operation.ts";
 import { counted, formatCountdown, formatSpan, visible } from "../lib/format.ts";
@@ -48,7 +57,13 @@ function Choices({
 
 const DENY: Choice = { order: "deny", label: "Deny" };
 const APPROVE: Choice = { order: "approve", label: "Approve", Icon: Check, look: "primary" };
-const APPROVE_UNCONFINED: Choice = { order: "approve", unconfined: true, label: "Approve unconfined", Icon: LockKeyholeOpen, look: "danger" };
+const APPROVE_UNCONFINED: Choice = {
+  order: "approve",
+  unconfined: true,
+  label: "Approve unconfined",
+  Icon: LockKeyholeOpen,
+  look: "danger",
+};
 const STOP: Choice = { order: "stop", label: "Stop it", Icon: Square };
 const KEEP_CHOICES: readonly Choice[] = [
   { order: "stop", label: "Take back now", Icon: Undo2 },

@@ -26,7 +26,12 @@ export function ActionButton({ label, icon: Icon, isQuiet, failure, act }: Actio
 
   return (
     <>
-      <button type="button" className={isQuiet ? "button small quiet" : "button small"} aria-disabled={isBusy} onClick={start}>
+      <button
+        type="button"
+        className={isQuiet ? "button small quiet" : "button small"}
+        aria-disabled={isBusy}
+        onClick={start}
+      >
         {isBusy ? <Spinner /> : <Icon />} {label}
       </button>
       {error && (

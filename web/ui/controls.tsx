@@ -7,7 +7,14 @@ import { Spinner } from "./states.tsx";
 export function IconButton(props: { label: string; icon: LucideIcon; onClick?(): void }): ReactNode {
   const { label, onClick } = props;
   return (
-    <button type="button" className="icon-button" aria-label={label} title={label} aria-disabled={!onClick} onClick={onClick}>
+    <button
+      type="button"
+      className="icon-button"
+      aria-label={label}
+      title={label}
+      aria-disabled={!onClick}
+      onClick={onClick}
+    >
       <props.icon />
     </button>
   );

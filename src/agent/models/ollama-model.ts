@@ -173,7 +173,16 @@ export function createOllamaModel({ name, url }: ModelChoice, options: OllamaOpt
         chatRequest(name, options, call),
         call.abortSignal,
       );
-      return { stream: ReadableStream.from(toStreamParts(lines)) };
+      const parts = toStreamParts(lines);
+      const stream = new ReadableStream<LanguageModelV3StreamPart>({
+        async pull(controller) {
+          const { done, value } = await parts.next();
+          if (done) controller.close();
+          else controller.enqueue(value);
+        },
+        cancel: async () => void (await parts.return(undefined)),
+      });
+      return { stream };
     },
   };
 }

@@ -1,3 +1,4 @@
+import { top } from "../../core/collections.ts";
 import { DAY_MS, SECOND_MS } from "../../core/units.ts";
 import { isFailing } from "../../host/systemd/unit.ts";
 import { PRIORITY } from "../../logs/entry.ts";
@@ -24,7 +25,6 @@ import { condense, quote, readServiceLog, runStartMs, type Said, tellingLines } 
 import type { MappedService } from "../services/map.ts";
 import { processNotes, settingNotes } from "./asked-notes.ts";
 import { silentFaults } from "./asked-silent.ts";
-import { top } from "../../core/collections.ts";
 
 const MOST_LEADS = 4;
 /** What a service warns of this soon after its start, it says at every start. */
@@ -34,7 +34,11 @@ const REFUSAL = /denied|refused|reject|not (allowed|authori[sz]ed|permitted)|too
 /** `file` is the log that holds its worst line, unless that is the journal or a container's output. */
 export type LogFault = Fault & { readonly file?: string };
 
-export function faultOf({ name, pids }: MappedService, complaints: readonly Judged[], isAsked: boolean): LogFault[] {
+export function faultOf(
+  { name, pids }: MappedService,
+  complaints: readonly Judged[],
+  isAsked: boolean,
+): LogFault[] {
   // An error whose cause is known to hold tells more than one that is only grave.
   const ranked = complaints.toSorted((a, b) => Number(b.followed.holds ?? 0) - Number(a.followed.holds ?? 0));
   const [worst] = ranked;

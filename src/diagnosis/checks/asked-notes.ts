@@ -1,21 +1,27 @@
+import { top } from "../../core/collections.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { someOf } from "../../core/text.ts";
 import { DAY_MS, localTime } from "../../core/units.ts";
+import { isLoopback } from "../../core/url.ts";
 import { relevance } from "../about.ts";
 import { call, type Fault } from "../check.ts";
 import { describeFolder } from "../follow/contents.ts";
 import { refusedTo } from "../follow/permissions.ts";
-import { statOf, pathsInFolders } from "../host-files.ts";
+import { pathsInFolders, statOf } from "../host-files.ts";
 import type { Look } from "../look.ts";
+import { credentialsOf, describeOwnership } from "../rights.ts";
 import { listeningSettings } from "../services/asked.ts";
-import { type Configuration, quoteSetting, type Setting, settingsOf, isPackaged } from "../services/configuration.ts";
+import {
+  type Configuration,
+  isPackaged,
+  quoteSetting,
+  type Setting,
+  settingsOf,
+} from "../services/configuration.ts";
 import { readLogFile, type Said } from "../services/log.ts";
-import { type MappedService, configurationInTime } from "../services/map.ts";
+import { configurationInTime, type MappedService } from "../services/map.ts";
 import { ABOUT_ABSENCE } from "./asked-silent.ts";
 import { ABOUT_OTHER_MACHINES } from "./reachability.ts";
-import { top } from "../../core/collections.ts";
-import { describeOwnership, credentialsOf } from "../rights.ts";
-import { isLoopback } from "../../core/url.ts";
 
 // Facts about what a question names. None is a fault by itself, but one of them is often the answer.
 
@@ -57,7 +63,8 @@ function ownSettings(configuration: Configuration): Setting[] {
     configuration,
     (text, { kind, path }) =>
       kind !== "program" &&
-      !isPackaged(path) && !path.endsWith("mime.types") &&
+      !isPackaged(path) &&
+      !path.endsWith("mime.types") &&
       /\w/.test(text) &&
       !/^\[|^(Description|Documentation|WantedBy)=/.test(text),
   );

@@ -11,8 +11,8 @@ import { dataPaths, movedSockets } from "../follow/unmet.ts";
 import { activitiesOf } from "../follow/waits.ts";
 import { orElse, statOf } from "../host-files.ts";
 import type { Look } from "../look.ts";
-import { type MappedService } from "../services/map.ts";
 import { credentialsOf, FIRST_PERSON_UID } from "../rights.ts";
+import type { MappedService } from "../services/map.ts";
 
 export const ABOUT_ABSENCE =
   /\b(empty|missing|gone|lost|vanished|disappeared|404|not found|no (files|data))\b/i;
@@ -24,7 +24,9 @@ const HANGS =
 /** None without evidence. */
 function faultIn(name: string, kind: string, title: string, evidence: string[]): Fault[] {
   const next = call("service_status", { name });
-  return evidence.length > 0 ? [{ id: `${kind}:${name}`, severity: "warning", title, evidence, next, isAsked: true }] : [];
+  return evidence.length > 0
+    ? [{ id: `${kind}:${name}`, severity: "warning", title, evidence, next, isAsked: true }]
+    : [];
 }
 
 /** A person who is named, and whom a list in the service's settings leaves out, or one of its folders refuses. */
@@ -105,7 +107,12 @@ export async function silentFaults(
     Promise.all(look.about.accounts.map((account) => refusals(look, service, account))),
   ]);
   const fault = (kind: string, title: string, found: readonly Lead[]): Fault[] =>
-    faultIn(name, kind, title, found.map(({ fact }) => fact));
+    faultIn(
+      name,
+      kind,
+      title,
+      found.map(({ fact }) => fact),
+    );
   const isAboutLogs = /log(s|ging|rotate)?\b(?! ?(in|on)\b)|space|disk/i.test(text);
   const admitted = ABOUT_SOME_CLIENTS.test(text) && whoMayUse(name, await service.configuration());
   const heldUp = activities.filter(({ isHeldUp }) => isHeldUp);

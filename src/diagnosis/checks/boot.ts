@@ -8,7 +8,7 @@ import { isWithin } from "../../core/paths.ts";
 import { devicePathOf, type FstabEntry, isOptional } from "../../files/formats/fstab.ts";
 import { readMounts } from "../../host/mounts.ts";
 import { type Check, call, type Fault } from "../check.ts";
-import { whyClosed, isAbsent, FSTAB, readFstab } from "../host-files.ts";
+import { FSTAB, isAbsent, readFstab, whyClosed } from "../host-files.ts";
 import type { Look } from "../look.ts";
 
 const ASKED = /\b((re)?boot\w*|fstab|mount\w*|emergency)\b/i;
@@ -18,7 +18,6 @@ const VALID_LOOKALIKES = ["nomtime", "notail", "atime", "noatime"];
 /** Types that need no mention in /proc/filesystems, since mount or a module provides them when they are first used. */
 const USUAL_TYPES =
   /^(auto|none|bind|swap|ext[234]|xfs|btrfs|bcachefs|f2fs|vfat|exfat|ntfs3?|iso9660|udf|squashfs|overlay|hfsplus|jfs|virtiofs|9p|vboxsf|ceph|zfs|efivarfs|binfmt_misc|fuse\b.*)$/;
-
 
 async function whySourceIsMissing(
   look: Look,

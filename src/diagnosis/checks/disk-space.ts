@@ -21,7 +21,6 @@ const HELD_SHARE = 0.1;
 /** A file or folder with less of the used space is not its cause. */
 const CULPRIT_SHARE = 0.05;
 
-
 function isFull(usedPercent: number, availableBytes: number): boolean {
   return usedPercent >= WARNING_PERCENT && availableBytes < AMPLE_BYTES;
 }

@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { top } from "../../core/collections.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { bytes, count, DAY_MS, GIB, HOUR_MS, KIB, localTime } from "../../core/units.ts";
 import { readCgroupOomKills } from "../../host/cgroup.ts";
@@ -14,7 +15,6 @@ import { describeProcess } from "../evidence.ts";
 import type { Look } from "../look.ts";
 import { MESSAGE_IDS } from "../services/unit-events.ts";
 import { areLogsClosed, entriesOf } from "../sources.ts";
-import { top } from "../../core/collections.ts";
 
 const WARNING = { share: 0.1, atMostBytes: 8 * GIB };
 const CRITICAL = { share: 0.04, atMostBytes: 2 * GIB };

@@ -10,8 +10,8 @@ import { statOf } from "../host-files.ts";
 import type { Look } from "../look.ts";
 import { judgeResolvers } from "../probe/name.ts";
 import { DNS_PORT, isKnown, type Surroundings } from "../probe/reach.ts";
-import { serversOf } from "./reachability.ts";
 import { describeOwnership } from "../rights.ts";
+import { serversOf } from "./reachability.ts";
 
 const ABOUT_NAMES =
   /\b(dns|resolv\w*|look(s|ing)? ?ups?|internet|nameservers?|(unknown|name or) (host|service))\b/i;

@@ -8,7 +8,7 @@ import { readUptime } from "../../host/time.ts";
 import { type Check, call, type Fault, type Observation } from "../check.ts";
 import { describeProcess } from "../evidence.ts";
 import { activitiesOf } from "../follow/waits.ts";
-import { readText, statOf, pathsInFolders, whyClosed } from "../host-files.ts";
+import { pathsInFolders, readText, statOf, whyClosed } from "../host-files.ts";
 import type { Look } from "../look.ts";
 
 const ASKED = /\b(apt\S*|dpkg|dnf|yum|rpm|pacman|apk|packages?|install\w*|upgrad\w*|updates?)\b/i;
@@ -41,7 +41,7 @@ async function judgeLock(
       evidence: [
         `it holds ${path}, started ${duration(seconds)} ago${isStopped ? ", and is suspended (state T)" : ""}: ${command}`,
         ...(await activitiesOf(look, pid)).flatMap((one) =>
- one.pid === pid ? [] : `it waits for its child, ${one.fact}`,
+          one.pid === pid ? [] : `it waits for its child, ${one.fact}`,
         ),
       ],
       next: call("list_processes", { pid }),
@@ -139,10 +139,7 @@ async function judgeApt(look: Look, isLocked: boolean): Promise<Trouble[]> {
 
 /** The stanzas of apt_preferences(5) that name a package which the question names. */
 async function judgePins(look: Look): Promise<Trouble[]> {
-  const paths = [
-    PREFERENCES,
-    ...(await pathsInFolders(look, [`${PREFERENCES}.d`])),
-  ];
+  const paths = [PREFERENCES, ...(await pathsInFolders(look, [`${PREFERENCES}.d`]))];
   const pins = paths.map(async (path) => {
     const stanzas = (await readText(look, path, HOST_LIMITS.smallFileBytes))?.text.split(/\n\s*\n/) ?? [];
     return stanzas.flatMap((stanza): Trouble[] => {

@@ -1,3 +1,4 @@
+import { top } from "../../core/collections.ts";
 import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { bytes } from "../../core/units.ts";
 import { type Pressure, parsePressure, readLoad, readPressure } from "../../host/load.ts";
@@ -7,7 +8,6 @@ import { type Check, call, type Observation } from "../check.ts";
 import { describeProcess } from "../evidence.ts";
 import type { Look } from "../look.ts";
 import { largestPrograms } from "./memory.ts";
-import { top } from "../../core/collections.ts";
 
 type Resource = "cpu" | "memory" | "io";
 

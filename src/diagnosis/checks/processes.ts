@@ -163,7 +163,6 @@ export const suspendedServices: Check = {
 
 const WARNING_PERCENT = 85;
 
-
 function describe({ host }: Look, pid: number): string {
   return describeProcess(host, { pid, name: readProcess(host, pid)?.name ?? "?" });
 }

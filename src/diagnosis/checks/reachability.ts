@@ -129,9 +129,7 @@ async function observe(
   const context = steps.filter(
     (step) =>
       step !== worst &&
-      (["name", "listener"].includes(step.step) ||
-        step.status === "warning" ||
-        step.trait === "forwards"),
+      (["name", "listener"].includes(step.step) || step.status === "warning" || step.trait === "forwards"),
   );
   if (!worst && !renewal && !uncovered)
     return [
@@ -182,7 +180,7 @@ export const reachability: Check = {
   async run(look) {
     if (look.about.text === "") return undefined;
     const [around, services] = await Promise.all([look.readings.surroundings(), look.services()]);
-    
+
     // An address that is not this host's may be that of the machine that cannot get in.
     const client = look.about.names.find((name) => isIP(name) && !around.own.has(name));
     const probed = (await findAims(look, around, services)).map(async (aim) => {

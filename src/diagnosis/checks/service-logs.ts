@@ -12,7 +12,15 @@ import { COMPLAINT_WINDOW_MS, judgeLog } from "../services/complaints.ts";
 import { fromJournal, isOfRun, isTroubled, readLogFile, readOutput, type Said } from "../services/log.ts";
 import { type MappedService, unitKey } from "../services/map.ts";
 import { areLogsClosed, entriesOf, WRITER_FIELDS } from "../sources.ts";
-import { faultOf, leadsElsewhere, lookDeeper, type Notes, WEIGHTS, type Writer, type LogFault } from "./asked-logs.ts";
+import {
+  faultOf,
+  type LogFault,
+  leadsElsewhere,
+  lookDeeper,
+  type Notes,
+  WEIGHTS,
+  type Writer,
+} from "./asked-logs.ts";
 import { editsElsewhere, pathNotes, strayLogs, whatRuns } from "./asked-notes.ts";
 
 /** Each costs a start of the engine's client, where its log file is out of reach. */
@@ -169,9 +177,7 @@ export const serviceLogs: Check = {
     ];
     const observations: Observation[] = [
       // A unit that only stands for others has their log files too.
-      ...[...groupBy(faults, ({ id, file }) => file ?? id).values()].flatMap((same) =>
-        same.slice(0, 1),
-      ),
+      ...[...groupBy(faults, ({ id, file }) => file ?? id).values()].flatMap((same) => same.slice(0, 1)),
       ...gaps.map((reason) => ({ unseen: reason })),
     ];
     if (look.about.text === "") return observations;

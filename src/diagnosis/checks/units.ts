@@ -4,19 +4,19 @@ import { count, duration, localTime, MINUTE_MS, SECOND_MS } from "../../core/uni
 import { hasSystemd, noSystemd } from "../../host/systemd/systemctl.ts";
 import { describeExit, describeFailure, limitsNear } from "../../host/systemd/trouble.ts";
 import { isFailing, type Unit } from "../../host/systemd/unit.ts";
+import { readAccounts } from "../../host/users.ts";
 import { relevance } from "../about.ts";
 import { type Check, call, type Fault } from "../check.ts";
 import { namesInFolder, orElse } from "../host-files.ts";
 import type { Look } from "../look.ts";
 import { explainFailure } from "../services/complaints.ts";
+import { isPackaged } from "../services/configuration.ts";
 import { type Found, nameOf } from "../services/find.ts";
 import { quote } from "../services/log.ts";
 import type { MappedService } from "../services/map.ts";
 import { MESSAGE_IDS } from "../services/unit-events.ts";
 import { describeUnread, unreadFiles } from "../services/unread.ts";
 import { entriesOf } from "../sources.ts";
-import { readAccounts } from "../../host/users.ts";
-import { isPackaged } from "../services/configuration.ts";
 
 const FLAPS = 3;
 const FLAP_WINDOW_MS = 15 * MINUTE_MS;
@@ -244,7 +244,8 @@ export const unreadSettings: Check = {
           asked ||
           (kind !== "program" &&
             changedMs > unread.readMs + SETTLING_MS &&
-            !isPackaged(path) && !/compose\.ya?ml$|^\/run\/|system\.control/.test(path) &&
+            !isPackaged(path) &&
+            !/compose\.ya?ml$|^\/run\/|system\.control/.test(path) &&
             (uid === 0
               ? path.startsWith("/etc/") || credentials.some((own) => own.uid !== 0)
               : !credentials.some((own) => own.uid === uid))),

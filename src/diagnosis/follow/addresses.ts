@@ -1,6 +1,8 @@
 import { isIP } from "node:net";
 import { dirname } from "node:path";
+import { top } from "../../core/collections.ts";
 import { likelyTypo } from "../../core/nearest.ts";
+import { isLoopback } from "../../core/url.ts";
 import { endpoint } from "../../host/network/addresses.ts";
 import { readResolvers } from "../../host/network/resolvers.ts";
 import { findOwners, type OwnedSocket } from "../../host/network/socket-owners.ts";
@@ -9,13 +11,11 @@ import { type Endpoint, endpointsIn, namesIn } from "../about.ts";
 import { describeOwner } from "../evidence.ts";
 import { statOf } from "../host-files.ts";
 import { probe } from "../probe/probe.ts";
+import { isOwnAddress, readHosts } from "../probe/reach.ts";
 import { listeningSettings } from "../services/asked.ts";
 import { describeListener, type MappedService, type MappedSources } from "../services/map.ts";
 import type { Lead, Trail } from "./lead.ts";
 import { followMissing } from "./paths.ts";
-import { top } from "../../core/collections.ts";
-import { isOwnAddress, readHosts } from "../probe/reach.ts";
-import { isLoopback } from "../../core/url.ts";
 
 /** The parts of a web server's line that describe the client's side. */
 const CLIENT_SIDE = /\b(client|server|request|host|referr?er): ("[^"]*"|\S*)|\[(client|remote) [^\]]*\]/g;
@@ -37,8 +37,6 @@ export function endpointsOf({ service, text }: Trail): Endpoint[] {
   );
   return all.filter(({ port }, index) => all.findIndex((other) => other.port === port) === index).slice(0, 2);
 }
-
-
 
 async function holderOf(sources: MappedSources, socket: Socket): Promise<string> {
   const service = (await sources.services()).find(({ listeners }) =>
@@ -125,9 +123,9 @@ export async function followRefused(trail: Trail, { host: name, port }: Endpoint
         fact: `${service.name} runs with PrivateNetwork=yes, so it cannot reach ${holder} on port ${port}`,
         holds: true,
       };
-    const blocked = (await probe(sources, endpoint(address, port), { reach: "look", readings: sources.readings })).steps.find(
-      ({ step, status }) => step === "firewall" && status === "failed",
-    );
+    const blocked = (
+      await probe(sources, endpoint(address, port), { reach: "look", readings: sources.readings })
+    ).steps.find(({ step, status }) => step === "firewall" && status === "failed");
     if (blocked)
       return {
         fact: `${via}${holder} listens on ${describeListener(listener)}, but: ${blocked.detail}`,
@@ -195,8 +193,7 @@ async function followFromContainer(
     };
   }
   const inside = await listenersOf(container.pid);
-  const isOpen =
-    port === 0 || inside.some((socket) => socket.port === port && !isLoopback(socket.address));
+  const isOpen = port === 0 || inside.some((socket) => socket.port === port && !isLoopback(socket.address));
   return {
     fact: `${other.name} listens on ${inside.map(describeListener).join(", ") || "no port"}`,
     holds: isOpen ? undefined : true,
@@ -209,7 +206,7 @@ export const inRun = (path: string): string => path.replace(/^\/var\/run\//, "/r
 /** A Unix socket that is missing or refuses: who has one in that folder, or is meant to have it. */
 export async function followSocket(trail: Trail, path: string): Promise<Lead | undefined> {
   const { sources, service } = trail;
-  
+
   const others = (await sources.services()).filter((other) => other !== service);
   const holder = others.find(({ unixSockets }) => unixSockets.map(inRun).includes(inRun(path)));
   if (holder)
@@ -266,9 +263,10 @@ export async function followUnknownName(trail: Trail): Promise<Lead[]> {
   const resolvers = `/etc/resolv.conf names ${servers.join(", ") || "no nameserver"}${isDead ? ", where nothing listens on port 53" : ""}`;
   return [
     {
-      fact: name && known
-        ? `${name} is not in /etc/hosts${near ? `, which has ${near}` : ""}; ${resolvers}`
-        : resolvers,
+      fact:
+        name && known
+          ? `${name} is not in /etc/hosts${near ? `, which has ${near}` : ""}; ${resolvers}`
+          : resolvers,
       holds: isDead || undefined,
       subject: name,
     },

@@ -1,13 +1,13 @@
 import { isIP } from "node:net";
+import { readOwnAddresses } from "../../host/network/interfaces.ts";
 import { findOwners } from "../../host/network/socket-owners.ts";
 import { isListener } from "../../host/network/sockets.ts";
 import { endpointsIn, namesIn, portsIn } from "../about.ts";
 import { describeOwner } from "../evidence.ts";
+import { isOwnAddress } from "../probe/reach.ts";
 import { listeningSettings, portsOfTopics } from "../services/asked.ts";
 import { describeListener } from "../services/map.ts";
 import type { Lead, Trail } from "./lead.ts";
-import { isOwnAddress } from "../probe/reach.ts";
-import { readOwnAddresses } from "../../host/network/interfaces.ts";
 
 export async function followTaken({ sources, service, text }: Trail): Promise<Lead[]> {
   const stated = [

@@ -2,10 +2,10 @@
 import { basename, dirname, join } from "node:path";
 import { likelyTypo } from "../../core/nearest.ts";
 import { someOf } from "../../core/text.ts";
-import { namesInFolder, statOf, listFolder, whyClosed, readFstab } from "../host-files.ts";
+import { listFolder, namesInFolder, readFstab, statOf, whyClosed } from "../host-files.ts";
+import { stepsTo } from "../rights.ts";
 import type { Sources } from "../sources.ts";
 import type { Lead, Trail } from "./lead.ts";
-import { stepsTo } from "../rights.ts";
 
 /** An interpreter or the loader has not found a module or a library. */
 export const NO_MODULE =
@@ -26,9 +26,7 @@ async function fullerTwin(sources: Sources, path: string): Promise<string | unde
 
 /** It holds if the folder is empty for a reason: something is mounted over it, or another was meant. */
 export async function describeFolder(sources: Sources, path: string): Promise<Lead | undefined> {
-  
-  if (!(await statOf(sources, path))?.isDirectory() || whyClosed(sources, path))
-    return undefined;
+  if (!(await statOf(sources, path))?.isDirectory() || whyClosed(sources, path)) return undefined;
   const listed = await listFolder(sources, path);
   if (!listed) return undefined;
   const names = listed.filter((name) => name !== "lost+found");

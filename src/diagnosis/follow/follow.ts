@@ -4,7 +4,7 @@ import { orElse } from "../host-files.ts";
 import type { NextCall } from "../report.ts";
 import { quoteSetting } from "../services/configuration.ts";
 import type { Said } from "../services/log.ts";
-import { type MappedService, type MappedSources, configurationInTime } from "../services/map.ts";
+import { configurationInTime, type MappedService, type MappedSources } from "../services/map.ts";
 import { endpointsOf, followRefused, followSocket, followUnknownName } from "./addresses.ts";
 import { followTurnedAway, TURNED_AWAY } from "./admission.ts";
 import { followForeign, followLowPort, followTaken } from "./binding.ts";

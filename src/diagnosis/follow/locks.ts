@@ -2,8 +2,8 @@ import { counter } from "../../host/fields.ts";
 import { readProcess } from "../../host/processes/table.ts";
 import { describeProcess } from "../evidence.ts";
 import { readText, statOf } from "../host-files.ts";
-import type { Lead, Trail } from "./lead.ts";
 import { describeOwnership } from "../rights.ts";
+import type { Lead, Trail } from "./lead.ts";
 
 export const LOCK_FILE = /\.(pid|lock|lck)$|\/lock$/i;
 

@@ -5,15 +5,14 @@ import { likelyTypo } from "../../core/nearest.ts";
 import { isWithin } from "../../core/paths.ts";
 import { bytes, count, MIB } from "../../core/units.ts";
 import { pathsIn } from "../about.ts";
-import { namesInFolder, readText, isAbsent, visiblePlace, readFstab } from "../host-files.ts";
+import { isAbsent, namesInFolder, readFstab, readText, visiblePlace } from "../host-files.ts";
+import { stepsTo } from "../rights.ts";
 import { pathOnHost } from "../services/log-files.ts";
 import type { Lead, Trail } from "./lead.ts";
-import { stepsTo } from "../rights.ts";
 
 /** What a client asked for is no path of this host. */
 const REQUESTED = /\b(request|referr?er): .*|"(GET|POST|PUT|HEAD) [^"]*"|\bin \S+ on line \d+/g;
 export const MOST_PATHS = 3;
-
 
 /** The paths that an error names, as the host has them. */
 export function pathsOf({ service: { found, footprint }, text }: Trail): string[] {

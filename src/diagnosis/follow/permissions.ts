@@ -4,17 +4,23 @@ import { isWithin } from "../../core/paths.ts";
 import type { Credentials } from "../../host/processes/footprint.ts";
 import { userName } from "../../host/users.ts";
 import { allows, ENTER, READ, readAccessList, WRITE } from "../access-list.ts";
-import { statOf, isAbsent, visiblePlace } from "../host-files.ts";
+import { isAbsent, statOf, visiblePlace } from "../host-files.ts";
+import {
+  credentialsOf,
+  describeOwnership,
+  describeRefusal,
+  GROUP_OR_OTHERS_WRITE,
+  type Refusal,
+  stepsTo,
+} from "../rights.ts";
 import type { Sources } from "../sources.ts";
 import type { Lead, Trail } from "./lead.ts";
 import { MOST_PATHS, noExecLead, sandboxLead } from "./paths.ts";
-import { stepsTo, describeOwnership, describeRefusal, type Refusal, credentialsOf, GROUP_OR_OTHERS_WRITE } from "../rights.ts";
 
 const WRITING =
   /writ|creat|sav(e|ing)|mkdir|append|renam|unlink|remov|upload|\bcopy|read-?only|\block|\bpid|\.log\b|\btemp|\.tmp|touch|bind|\.sock|database/i;
 const READING = /read|stat\(|open\(\)|exec|load/i;
 const EXECUTING = /exec|spawn|\bsh: /i;
-
 
 /** What a step on the way must allow. `text` is the error, which tells whether the last was being read, written or run. */
 function needsOf(stats: BigIntStats, isLast: boolean, text: string): [right: number, verb: string][] {
@@ -58,7 +64,6 @@ async function refusalOf(
     parent && (await visiblePlace(sources, path)) && !allows(parent.stats, who, WRITE, parent.list);
   return parent && isCreating ? { ...parent, right: WRITE, verb: "create files in" } : undefined;
 }
-
 
 /** The part of a path whose mode refuses an account, in a sentence. */
 export async function refusedTo(

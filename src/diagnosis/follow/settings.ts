@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { escapeRegExp } from "../../core/text.ts";
 import { DAY_MS, duration, localTime, SECOND_MS } from "../../core/units.ts";
 import { readLimits } from "../../host/processes/descriptors.ts";
-import { type Configuration, type Setting, settingsOf, isPackaged } from "../services/configuration.ts";
+import { type Configuration, isPackaged, type Setting, settingsOf } from "../services/configuration.ts";
 import type { Lead, Trail } from "./lead.ts";
 
 export const CLASH =
@@ -27,8 +27,7 @@ function timeoutsFor(configuration: Configuration, text: string): Setting[] {
       .filter((part) => part.length > 3 && !/^time/i.test(part) && said.includes(part.toLowerCase())).length;
   const timeouts = settingsOf(
     configuration,
-    (line, { kind, path }) =>
-      kind !== "program" && !isPackaged(path) && /^\W*[\w.-]*timeout/i.test(line),
+    (line, { kind, path }) => kind !== "program" && !isPackaged(path) && /^\W*[\w.-]*timeout/i.test(line),
   );
   return timeouts.sort((a, b) => shared(b) - shared(a) || b.file.changedMs - a.file.changedMs).slice(0, 1);
 }
@@ -72,7 +71,10 @@ export function changedBefore({ files }: Configuration, firstMs: number): string
   const [last] = files
     .filter(({ changedMs }) => changedMs <= firstMs + SECOND_MS && changedMs > firstMs - DAY_MS)
     .sort((a, b) => b.changedMs - a.changedMs);
-  return last && `${last.path} was changed at ${localTime(last.changedMs)}, ${duration(Math.max(0, firstMs - last.changedMs) / SECOND_MS)} before`;
+  return (
+    last &&
+    `${last.path} was changed at ${localTime(last.changedMs)}, ${duration(Math.max(0, firstMs - last.changedMs) / SECOND_MS)} before`
+  );
 }
 
 export function followLimit(name: string, setting: string): (trail: Trail) => Lead[] {

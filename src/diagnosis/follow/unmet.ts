@@ -1,6 +1,7 @@
 import { dirname } from "node:path";
 import { endpointsIn } from "../about.ts";
-import { statOf, isAbsent } from "../host-files.ts";
+import { isAbsent, statOf } from "../host-files.ts";
+import { isOwnAddress } from "../probe/reach.ts";
 import { quoteSetting, settingsOf } from "../services/configuration.ts";
 import type { MappedService, MappedSources } from "../services/map.ts";
 import { followRefused } from "./addresses.ts";
@@ -10,7 +11,6 @@ import { awaitedLocks } from "./locks.ts";
 import { followMissing } from "./paths.ts";
 import { refusedPart } from "./permissions.ts";
 import { settingsNaming } from "./settings.ts";
-import { isOwnAddress } from "../probe/reach.ts";
 
 export const MOST_FACTS = 3;
 const MOST_CONFIGURED = 24;

@@ -6,7 +6,7 @@ import { KIB } from "../../core/units.ts";
 import type { CronJob } from "../../files/formats/crontab.ts";
 import type { Account } from "../../host/users.ts";
 import { pathsIn } from "../about.ts";
-import { readText, statOf, isAbsent } from "../host-files.ts";
+import { isAbsent, readText, statOf } from "../host-files.ts";
 import { whyCannotRun, whyCannotWrite, whyRefused } from "../rights.ts";
 import type { Sources } from "../sources.ts";
 

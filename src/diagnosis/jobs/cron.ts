@@ -2,6 +2,7 @@
 
 import type { BigIntStats } from "node:fs";
 import { basename, resolve } from "node:path";
+import { top } from "../../core/collections.ts";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { DAY_MS, KIB, localTime } from "../../core/units.ts";
 import { type CronJob, type Crontab, parseCrontab, whyCronIgnoresName } from "../../files/formats/crontab.ts";
@@ -11,12 +12,11 @@ import { whyProcessesAreHidden } from "../../host/processes/table.ts";
 import { type Account, hasDirectoryService, readAccounts, readPasswordState } from "../../host/users.ts";
 import { relevance } from "../about.ts";
 import { type Check, call, type Fault, type Observation } from "../check.ts";
-import { readText, statOf, whyClosed, pathsInFolders } from "../host-files.ts";
+import { pathsInFolders, readText, statOf, whyClosed } from "../host-files.ts";
 import type { Look } from "../look.ts";
-import { whyCannotRun, describeOwnership, GROUP_OR_OTHERS_WRITE } from "../rights.ts";
+import { describeOwnership, GROUP_OR_OTHERS_WRITE, whyCannotRun } from "../rights.ts";
 import { entriesOf } from "../sources.ts";
 import { absentPaths, commandsOf, whyJobFails } from "./command.ts";
-import { top } from "../../core/collections.ts";
 
 export const CRON_SPOOLS = ["/var/spool/cron/crontabs", "/var/spool/cron/tabs", "/var/spool/cron"];
 const SCRIPT_FOLDERS = ["hourly", "daily", "weekly", "monthly", "yearly"].map(

@@ -2,7 +2,7 @@ import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { bytes, DAY_MS, localTime, MIB } from "../../core/units.ts";
 import { readStartMs } from "../../host/time.ts";
 import { type Check, call, type Fault } from "../check.ts";
-import { readText, statOf, whyClosed, pathsInFolders } from "../host-files.ts";
+import { pathsInFolders, readText, statOf, whyClosed } from "../host-files.ts";
 import type { Look } from "../look.ts";
 
 const ROTATION_CONFIG = "/etc/logrotate.conf";
@@ -22,10 +22,7 @@ const HARMLESS = /state file.*No such file/;
 
 /** logrotate quotes what it reads, so it is asked only if tools may read all of that too. */
 async function mayAskLogrotate(look: Look): Promise<boolean> {
-  const paths = [
-    ROTATION_CONFIG,
-    ...(await pathsInFolders(look, [ROTATION_FOLDER])),
-  ];
+  const paths = [ROTATION_CONFIG, ...(await pathsInFolders(look, [ROTATION_FOLDER]))];
   const files = await Promise.all(paths.map((path) => readText(look, path, HOST_LIMITS.smallFileBytes)));
   const includes = files.flatMap((file) => file?.text.match(/(?<=^[ \t]*include[ \t]+)\S+/gm) ?? []);
   return (

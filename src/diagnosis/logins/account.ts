@@ -4,7 +4,7 @@ import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { isWithin } from "../../core/paths.ts";
 import { type Account, readPasswordState } from "../../host/users.ts";
 import { readText, statOf, visiblePlace } from "../host-files.ts";
-import { whyRefused, stepsTo, describeOwnership, GROUP_OR_OTHERS_WRITE } from "../rights.ts";
+import { describeOwnership, GROUP_OR_OTHERS_WRITE, stepsTo, whyRefused } from "../rights.ts";
 import type { Sources } from "../sources.ts";
 import { type Directive, directivesFor, fitsAny } from "./sshd-config.ts";
 

@@ -4,7 +4,7 @@ import { parseAccounts } from "../../core/accounts.ts";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { count, localTime } from "../../core/units.ts";
 import { readAccounts } from "../../host/users.ts";
-import { readText, statOf, pathsInFolders } from "../host-files.ts";
+import { pathsInFolders, readText, statOf } from "../host-files.ts";
 import { CRON_SPOOLS } from "../jobs/cron.ts";
 import { entriesOf, type Sources } from "../sources.ts";
 import { keyFilesOf, parseAuthorizedKeys } from "./account.ts";

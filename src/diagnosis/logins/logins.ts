@@ -7,11 +7,11 @@ import { type Account, readAccounts } from "../../host/users.ts";
 import { type Check, call, type Observation } from "../check.ts";
 import { readText } from "../host-files.ts";
 import type { Look } from "../look.ts";
+import { FIRST_PERSON_UID } from "../rights.ts";
 import { entriesOf } from "../sources.ts";
 import { judgeAccount } from "./account.ts";
 import { type Directive, readSshdConfig } from "./sshd-config.ts";
 import { judgeSudo } from "./sudo.ts";
-import { FIRST_PERSON_UID } from "../rights.ts";
 
 const ASKED =
   /\b(sshd?|sftp|scp|log(ging|s)? ?(in|on)|logins?|sign in|publickey|password|locked|sudo\w*|su)\b/i;

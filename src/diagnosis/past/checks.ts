@@ -1,4 +1,6 @@
 // The overview's use of the history: leaks, forecasts, and "it was slow earlier".
+
+import { top } from "../../core/collections.ts";
 import { HISTORY_LIMITS } from "../../core/limits/history.ts";
 import { bytes, DAY_MS, HOUR_MS, MINUTE_MS } from "../../core/units.ts";
 import { findGrowth, type Growth, isThreat } from "../../history/growth.ts";
@@ -12,7 +14,6 @@ import { readUnitLog } from "./events.ts";
 import { describeEpisode, describeJob, tellEpisodes } from "./story.ts";
 import { asksOfGrowth, asksOfPast, disksAsked, isAskedGrowth } from "./topics.ts";
 import { growthFacts, growthTitle, readTracks, stillHeld, watchGrowth } from "./trends.ts";
-import { top } from "../../core/collections.ts";
 
 const USUAL_INTERVAL_SECONDS = 10;
 /** A history that ends longer ago than this forecasts nothing. */

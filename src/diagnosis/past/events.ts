@@ -9,7 +9,7 @@ import type { JournalEntry } from "../../logs/format/journal-entry.ts";
 import { tidy } from "../evidence.ts";
 import { type RecentSources, SOURCES } from "../recent.ts";
 import { listUnitEvents, MESSAGE_IDS, readUnitEvents } from "../services/unit-events.ts";
-import { type Sources } from "../sources.ts";
+import type { Sources } from "../sources.ts";
 
 const orNone = <T>(items: Promise<T[]>): Promise<T[]> => items.catch(() => []);
 

@@ -1,6 +1,6 @@
 // The answer of query_history.
 import { type ChartMark, FIGURES, type Figure } from "../../core/chart.ts";
-import { groupBy, top, sum } from "../../core/collections.ts";
+import { groupBy, sum, top } from "../../core/collections.ts";
 import { HISTORY_LIMITS } from "../../core/limits/history.ts";
 import { bytes, count, DAY_MS, duration, localTime, MINUTE_MS, SECOND_MS } from "../../core/units.ts";
 import { findGaps } from "../../history/episodes.ts";
@@ -26,7 +26,16 @@ import { type About, parseAbout, relevance } from "../about.ts";
 import { tidy } from "../evidence.ts";
 import { type RecentSources, spanAsked } from "../recent.ts";
 import { type EndedJob, readChangeMarks, readUnitLog, type UnitLog } from "./events.ts";
-import { describeEpisode, describeJob, describeValue, type Told, tellEpisodes, withEvents, spansAround, weightOfMark } from "./story.ts";
+import {
+  describeEpisode,
+  describeJob,
+  describeValue,
+  spansAround,
+  type Told,
+  tellEpisodes,
+  weightOfMark,
+  withEvents,
+} from "./story.ts";
 import { disksAsked, figuresAsked, isAskedGrowth } from "./topics.ts";
 import { growthFacts, growthTitle, readReceding, stillHeld, TREND_MS } from "./trends.ts";
 
@@ -56,7 +65,6 @@ export interface Past {
 const { listed } = HISTORY_LIMITS;
 /** The journal is asked about all of a span up to this long, and else only about its episodes. */
 const WHOLE_JOURNAL_MS = 2 * DAY_MS;
-
 
 function describeFigures(points: readonly Point[], about: About): Past["figures"] {
   return [...new Set<Figure>(["cpu", "memory", "load", ...figuresAsked(about)])].flatMap((figure) => {

@@ -7,10 +7,17 @@ import { answersArp } from "../../host/network/routes.ts";
 import type { Sources } from "../sources.ts";
 import { resolveName } from "./name.ts";
 import { DNS_PORT, isConfigured, isKnown, isOwnAddress, isResolver, mayConnect } from "./reach.ts";
+import { createReadings, type Readings } from "./readings.ts";
 import { type Attempt, firstFailure, hurried, ok, type Reach, type Step, type Trail } from "./step.ts";
 import { knock, talk } from "./talk.ts";
-import { describeFound, explainNoListener, judgeFirewall, judgeQueue, judgeRoute, listenerAt } from "./way.ts";
-import { createReadings, type Readings } from "./readings.ts";
+import {
+  describeFound,
+  explainNoListener,
+  judgeFirewall,
+  judgeQueue,
+  judgeRoute,
+  listenerAt,
+} from "./way.ts";
 
 export interface ProbeOptions extends Pick<Attempt, "client"> {
   readonly reach: Reach;
@@ -44,11 +51,7 @@ function settleFirewall(step: Step, trail: Trail): Step {
     : step;
 }
 
-async function probeOwn(
-  attempt: Attempt,
-  address: string,
-  port: number,
-): Promise<Trail> {
+async function probeOwn(attempt: Attempt, address: string, port: number): Promise<Trail> {
   const { readings, reach, target } = attempt;
   const socket = listenerAt(await readings.listeners(), address, port);
   const [firewall, [owned]] = await Promise.all([
@@ -120,10 +123,7 @@ async function probeAddress(attempt: Attempt, address: string): Promise<Trail> {
 }
 
 /** As a client does, it goes on to a name's next address if one cannot be reached. */
-async function probeAddresses(
-  attempt: Attempt,
-  addresses: readonly string[],
-): Promise<Trail> {
+async function probeAddresses(attempt: Attempt, addresses: readonly string[]): Promise<Trail> {
   const dialled = new Set(addresses.map((address) => LOOPBACK_OF[address] ?? canonicalAddress(address)));
   let furthest: Trail = { steps: [] };
   for (const address of [...dialled].slice(0, PROBE_LIMITS.addresses)) {

@@ -3,7 +3,7 @@ import { PROBE_LIMITS } from "../../core/limits/host.ts";
 import type { Target } from "../../core/probe-target.ts";
 import type { Sources } from "../sources.ts";
 import type { Surroundings } from "./reach.ts";
-import { type Readings } from "./readings.ts";
+import type { Readings } from "./readings.ts";
 
 export interface Step {
   readonly step: "name" | "route" | "firewall" | "listener" | "connect" | "dns" | "tls" | "http";

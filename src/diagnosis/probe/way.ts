@@ -72,7 +72,8 @@ export async function judgeFirewall(
     outInterface: isOwn ? "lo" : around.own.get(source ?? ""),
   };
   const fromHere = fateOf(tables, isOwn ? ["output", "input"] : ["output"], packet);
-  if (fromHere.action !== "accept") return stepOf(fromHere, `connections to ${endpoint(address, port)}`, failed);
+  if (fromHere.action !== "accept")
+    return stepOf(fromHere, `connections to ${endpoint(address, port)}`, failed);
 
   // A client at another address of this host is judged like one elsewhere.
   if (listener && (!isLoopback(listener.address) || (client && isLoopback(client)))) {
@@ -86,10 +87,14 @@ export async function judgeFirewall(
       inInterface: around.own.get(listener.address) ?? usual ?? "",
     });
     const { action, bans } = fromOutside;
-    if (action !== "accept") return stepOf(fromOutside, `port ${port} from ${source ?? "other machines"}`, warning);
+    if (action !== "accept")
+      return stepOf(fromOutside, `port ${port} from ${source ?? "other machines"}`, warning);
     const banned = someOf(bans.slice(0, RULES_SHOWN), bans.length);
     if (banned)
-      return { ...warning("firewall", `the firewall blocks port ${port} for some sources: ${banned}`), trait: "bans" };
+      return {
+        ...warning("firewall", `the firewall blocks port ${port} for some sources: ${banned}`),
+        trait: "bans",
+      };
   }
   return ok("firewall", gap ? `not seen: ${gap}` : `no rule stops port ${port}`);
 }
@@ -99,7 +104,6 @@ function describeListener({ socket, owner }: OwnedSocket): string {
   const who = owner.pid === undefined ? `a process of ${owner.user}` : `${owner.process} (${facts})`;
   return `${who} listens on ${socket.protocol === "udp" ? "UDP " : ""}${endpoint(socket.address, socket.port)}`;
 }
-
 
 /** The socket that would take a connection to that address. TCP comes before UDP. */
 export function listenerAt(listeners: readonly Socket[], address: string, port: number): Socket | undefined {
@@ -118,7 +122,11 @@ export async function explainNoListener(
   place: string,
   port: number,
 ): Promise<Step> {
-  async function explained(lead: string, others: readonly Socket[], ownersOf = readings.ownersOf): Promise<Step> {
+  async function explained(
+    lead: string,
+    others: readonly Socket[],
+    ownersOf = readings.ownersOf,
+  ): Promise<Step> {
     const owned = await ownersOf(others.slice(0, NEIGHBOURS_SHOWN));
     const hint = owned.length > 0 ? `; ${lead} ${owned.map(describeListener).join("; ")}` : "";
     return failed("listener", `nothing listens on ${place}${hint}`);
@@ -127,7 +135,10 @@ export async function explainNoListener(
   const samePort = listeners.filter((socket) => socket.port === port);
   if (samePort.length > 0) return explained("on that port, only", samePort);
   const contained = await findListenersElsewhere(host, port, signal);
-  if (contained.length > 0) return explained("unpublished, in a container's own network,", contained, (some) => findOwners(host, some, signal));
+  if (contained.length > 0)
+    return explained("unpublished, in a container's own network,", contained, (some) =>
+      findOwners(host, some, signal),
+    );
   const nearest = listeners
     .filter(({ protocol }) => protocol === "tcp")
     .sort((a, b) => Math.abs(a.port - port) - Math.abs(b.port - port))

@@ -10,7 +10,7 @@ import { isUnitOutdated, type Unit, withUnitType } from "../../host/systemd/unit
 import { tidy } from "../evidence.ts";
 import type { Sources } from "../sources.ts";
 import { inDepth } from "./describe.ts";
-import { checkedName, type Found, findService, membersOf, nameOf, lookUpService } from "./find.ts";
+import { checkedName, type Found, findService, lookUpService, membersOf, nameOf } from "./find.ts";
 import type { Action, Controlled } from "./report.ts";
 import { type Judgement, judge, judgeRunning, standing, takeBaseline } from "./verdict.ts";
 

@@ -3,9 +3,8 @@ import { DIAGNOSIS_LIMITS } from "../../core/limits/diagnosis.ts";
 import { isWithin } from "../../core/paths.ts";
 import type { Host } from "../../host/host.ts";
 import { type About, relevance } from "../about.ts";
-import { type Configuration, type Setting, settingsOf, stemsOf, isPackaged } from "./configuration.ts";
-import { type MappedService, type MappedSources, configurationInTime } from "./map.ts";
-
+import { type Configuration, isPackaged, type Setting, settingsOf, stemsOf } from "./configuration.ts";
+import { configurationInTime, type MappedService, type MappedSources } from "./map.ts";
 
 /** What people call a kind of service, and the ports assigned to that kind. */
 const TOPICS: readonly [RegExp, readonly number[]][] = [

@@ -1,4 +1,5 @@
 import { groupBy } from "../../core/collections.ts";
+import { isWithin } from "../../core/paths.ts";
 import { HOUR_MS, MINUTE_MS } from "../../core/units.ts";
 import type { Unit } from "../../host/systemd/unit.ts";
 import { PRIORITY } from "../../logs/entry.ts";
@@ -20,7 +21,6 @@ import {
 } from "./log.ts";
 import type { MappedService, MappedSources } from "./map.ts";
 import { lastReloadMs } from "./unread.ts";
-import { isWithin } from "../../core/paths.ts";
 
 /** Lines of one service that differ only in their figures. */
 export interface Complaint {

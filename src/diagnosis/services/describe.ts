@@ -12,7 +12,13 @@ import { areLogsClosed, journalGap, type Sources } from "../sources.ts";
 import { explainFailure, judgeLog, quoteComplaint } from "./complaints.ts";
 import { type Found, membersOf, nameOf } from "./find.ts";
 import { condense, readServiceLog, type Said, toLogLine } from "./log.ts";
-import { createServiceMap, describeListener, type MappedService, type MappedSources, configurationInTime } from "./map.ts";
+import {
+  configurationInTime,
+  createServiceMap,
+  describeListener,
+  type MappedService,
+  type MappedSources,
+} from "./map.ts";
 import type { LogLine, Service } from "./report.ts";
 import { describeUnread, unreadFiles } from "./unread.ts";
 

@@ -17,12 +17,12 @@ import { hasSystemd, listUnits, type UnitOwner, unitOwners } from "../../host/sy
 import { deservesLook, enabledUnits, installedUnits, showUnits, type Unit } from "../../host/systemd/unit.ts";
 import { userName } from "../../host/users.ts";
 import { namesInFolder, orElse } from "../host-files.ts";
+import { createReadings, type Readings } from "../probe/readings.ts";
+import { credentialsOf, FIRST_PERSON_UID } from "../rights.ts";
 import type { Sources } from "../sources.ts";
 import { type Configuration, type Leads, readConfiguration, stemsOf } from "./configuration.ts";
 import { exists, type Found, nameOf } from "./find.ts";
 import { findLogFiles, type LogFile } from "./log-files.ts";
-import { credentialsOf, FIRST_PERSON_UID } from "../rights.ts";
-import { createReadings, type Readings } from "../probe/readings.ts";
 
 /** A unit or a container, with what the kernel knows of it. */
 export interface MappedService {
@@ -73,8 +73,6 @@ export type MappedSources = Sources & ServiceMap;
 /** A program that runs others' code says nothing of whose files are whose. */
 const RUNNER =
   /^(python|perl|ruby|php|node|java|[bd]?a?sh|env|sleep|docker|podman|systemd|root|nobody|daemon|www-data)[\d.]*$/;
-
-
 
 export function unitLeads(
   host: Host,
@@ -131,7 +129,8 @@ export function unitKey({ name, owner }: Unit): string {
   return owner ? `${owner.uid}:${name}` : name;
 }
 
-const keyOf = (found: Found): string => ("unit" in found ? unitKey(found.unit) : found.container.id.slice(0, 12));
+const keyOf = (found: Found): string =>
+  "unit" in found ? unitKey(found.unit) : found.container.id.slice(0, 12);
 
 export function createServiceMap(sources: Sources): ServiceMap {
   const { host, signal } = sources;

@@ -1,4 +1,6 @@
 // Which running services read a file, for the reply to a change of it.
+
+import { parseMounts } from "../../core/mountinfo.ts";
 import { readFootprint, readPidsByService } from "../../host/processes/footprint.ts";
 import { hasSystemd } from "../../host/systemd/systemctl.ts";
 import { unitFilesOf } from "../../host/systemd/unit.ts";
@@ -7,7 +9,6 @@ import type { Sources } from "../sources.ts";
 import { type ConfigFile, readConfiguration } from "./configuration.ts";
 import { findService } from "./find.ts";
 import { createServiceMap, unitLeads } from "./map.ts";
-import { parseMounts } from "../../core/mountinfo.ts";
 import { actionFor } from "./unread.ts";
 
 export interface Reader {

@@ -6,9 +6,9 @@ import { readProcess } from "../../host/processes/table.ts";
 import { orElse, statOf } from "../host-files.ts";
 import type { Sources } from "../sources.ts";
 import { type ConfigFile, needsRestart } from "./configuration.ts";
-import { type Found } from "./find.ts";
+import type { Found } from "./find.ts";
 import { RELOADED, readServiceLog, type Said } from "./log.ts";
-import { type MappedService, configurationInTime } from "./map.ts";
+import { configurationInTime, type MappedService } from "./map.ts";
 
 /** Files that changed after a running service last read them. */
 export interface Unread {
@@ -101,7 +101,7 @@ export async function unreadFiles(sources: Sources, service: MappedService): Pro
     reloadedMs + (reloadedMs % SECOND_MS === 0 ? SECOND_MS : 0),
     workersStartMs(sources, service, startedMs),
   );
-  
+
   const isWatched = async ({ path, inode }: ConfigFile): Promise<boolean> =>
     footprint.watchedInodes.has(inode) ||
     footprint.watchedInodes.has((await statOf(sources, dirname(path)))?.ino ?? 0n);
@@ -110,16 +110,13 @@ export async function unreadFiles(sources: Sources, service: MappedService): Pro
     .filter((file, index) => needsRestart(file) || (file.changedMs > readMs && !watched[index]))
     .sort((a, b) => b.changedMs - a.changedMs);
   if (files.length === 0) return undefined;
-  
+
   return {
     files,
     readMs: files.some(needsRestart) ? startedMs : readMs,
     action: actionFor(found, files),
   };
 }
-
-
-
 
 /** Which files, since when, and whether the service's own checker would take them. */
 export async function describeUnread(

@@ -4,7 +4,19 @@ import { groupBy, sum, top } from "../../core/collections.ts";
 import { UserError } from "../../core/errors.ts";
 import { HISTORY_LIMITS } from "../../core/limits/history.ts";
 import { KIB, SECOND_MS } from "../../core/units.ts";
-import { CPU, keyOf, Ledger, MEASURES, MEMORY, merge, type Point, READ, rounded, type Use, WRITTEN } from "../../history/point.ts";
+import {
+  CPU,
+  keyOf,
+  Ledger,
+  MEASURES,
+  MEMORY,
+  merge,
+  type Point,
+  READ,
+  rounded,
+  type Use,
+  WRITTEN,
+} from "../../history/point.ts";
 import {
   HISTORY_FORMAT,
   listSegments,
@@ -33,9 +45,7 @@ function tidied([program, owner, cpu, memory, read, written]: Use): Use {
 
 function leadersOf(uses: readonly Use[], howMany: number): Set<Use> {
   const least = { [CPU]: 0.5, [MEMORY]: 0, [READ]: LEAST_RATE, [WRITTEN]: LEAST_RATE };
-  return new Set(
-    MEASURES.flatMap((measure) => top(uses, (use) => use[measure] - least[measure], howMany)),
-  );
+  return new Set(MEASURES.flatMap((measure) => top(uses, (use) => use[measure] - least[measure], howMany)));
 }
 
 /** A sample keeps only its leaders, and those whose memory has just grown most. */

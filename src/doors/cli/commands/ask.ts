@@ -47,7 +47,9 @@ export const run: Run = async (cli) => {
   const turn = await stoppable((signal) =>
     agent.run(asked, { signal, onEvent: createTurnView(terminal, !options.json && !waits) }),
   );
-  if (waits) for (const part of turn.parts) if (part.type === "text") terminal.print(terminalSafe(part.text.trimEnd()));
+  if (waits)
+    for (const part of turn.parts)
+      if (part.type === "text") terminal.print(terminalSafe(part.text.trimEnd()));
   if (options.json) {
     const recorded = turn.parts.findLast((part) => part.type === "outcome");
     const outcome = recorded && { isDone: recorded.isDone, text: recorded.text };

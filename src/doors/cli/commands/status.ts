@@ -60,7 +60,8 @@ export const run: Run = async (cli) => {
     signal,
   });
   if (outcome.status !== "success") throw new UserError("unavailable", outcome.message);
-  const print = (text: string): void => (options.json ? terminal.printJson(outcome.result) : terminal.print(text));
+  const print = (text: string): void =>
+    options.json ? terminal.printJson(outcome.result) : terminal.print(text);
 
   if (!("hosts" in outcome.result)) {
     const overview = overviewSchema.parse(outcome.result);
