@@ -7,7 +7,7 @@ const NEW_SERVERS = 9;
 export interface Contender {
   readonly name: string;
   /** The server that `run` calls. None for a program that starts anew each time. */
-  readonly server?: Server;
+  readonly server?: Pick<Server, "restart">;
   /** Does the work once, and gives the answer. */
   run(): Promise<string>;
   /** Clears up after a run, off the clock. */

@@ -2,20 +2,10 @@ import { linkSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Work } from "../bench.ts";
-import { median, milliseconds } from "../compare.ts";
+import { compare, milliseconds } from "../compare.ts";
 
-const ROUNDS = 60;
 /** Long enough for the next launcher to be waiting, as it is between a model's calls. */
 const PAUSE_MS = 250;
-const TARGET_EXTRA_MS = 10;
-
-async function timed(run: () => Promise<string>): Promise<number> {
-  const startedAt = performance.now();
-  const answer = await run();
-  const elapsedMs = performance.now() - startedAt;
-  if (!answer.includes("hello")) throw new Error(`wrong answer: ${answer}`);
-  return elapsedMs;
-}
 
 /** A million names in 50,000 folders. */
 function fill(root: string): void {
@@ -31,19 +21,20 @@ export const work: Work = async ({ folder, connect, native }) => {
   const hostlamp = await connect("hostlamp");
   const command = "echo hello";
 
-  async function measure(title: string): Promise<void> {
-    const [plain, ours]: [number[], number[]] = [[], []];
-    for (let round = 0; round < ROUNDS; round++) {
-      await sleep(PAUSE_MS);
-      plain.push(await timed(() => native("/bin/bash", "-c", command)));
-      ours.push(await timed(() => hostlamp("run_readonly_command", { command })));
-    }
-    const extraMs = median(ours) - median(plain);
-    const outcome = `target ${TARGET_EXTRA_MS} ms ${extraMs <= TARGET_EXTRA_MS ? "met" : "MISSED"}`;
-    console.log(
-      `${title}\n  hostlamp ${milliseconds(median(ours))}, plain spawn ${milliseconds(median(plain))}: ${milliseconds(extraMs)} more, ${outcome}\n`,
-    );
-  }
+  const isRight = (answer: string): boolean => answer.includes("hello");
+  const measure = (title: string): Promise<void> =>
+    compare({
+      work: `${title} (target when warm: within 10 ms of a plain spawn)`,
+      rounds: 40,
+      ours: {
+        name: "hostlamp",
+        server: hostlamp,
+        run: () => hostlamp("run_readonly_command", { command }),
+        tidy: () => sleep(PAUSE_MS),
+        isRight,
+      },
+      rivals: [{ name: "a plain spawn", run: () => native("/bin/bash", "-c", command), isRight }],
+    });
 
   await measure("a sandboxed command");
   mkdirSync(join(folder, "flag"));
@@ -52,7 +43,10 @@ export const work: Work = async ({ folder, connect, native }) => {
 
   fill(join(folder, "crowd"));
   const readAll = `grep -rl --include=none hello crowd; ${command}`;
-  const firstMs = await timed(() => hostlamp("run_readonly_command", { command: readAll }));
+  const startedAt = performance.now();
+  const answer = await hostlamp("run_readonly_command", { command: readAll });
+  const firstMs = performance.now() - startedAt;
+  if (!isRight(answer)) throw new Error(`wrong answer: ${answer}`);
   console.log(`the first command that names a million new files\n  hostlamp ${milliseconds(firstMs)}\n`);
   await measure("a sandboxed command, with a million files below the starting folder");
 };

@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { bytes } from "../../src/core/units.ts";
 import type { Bench, Server, Work } from "../bench.ts";
@@ -8,20 +8,22 @@ import { withSleepers } from "../inputs.ts";
 const PROCESSES = 2000;
 const FILES = 100_000;
 
-async function listProcesses({ connect, native }: Bench, hostlamp: Server): Promise<void> {
+async function listProcesses({ connect, native, home }: Bench, hostlamp: Server): Promise<void> {
   const commander = await connect("commander");
   const hasAll = (listing: string): boolean => listing.split("\n").length > PROCESSES;
+  const ours = {
+    name: "hostlamp",
+    server: hostlamp,
+    run: () => hostlamp("list_processes", { sort: "memory" }),
+    isRight: (text: string) => Number.parseInt(text.replace(",", ""), 10) > PROCESSES,
+  };
+  const ps = { name: "ps aux", run: () => native("ps", "aux"), isRight: hasAll };
   await compare({
     work: `list ${PROCESSES} processes`,
     rounds: 15,
-    ours: {
-      name: "hostlamp",
-      server: hostlamp,
-      run: () => hostlamp("list_processes", { sort: "memory" }),
-      isRight: (text) => Number.parseInt(text.replace(",", ""), 10) > PROCESSES,
-    },
+    ours,
     rivals: [
-      { name: "ps aux", target: 2, run: () => native("ps", "aux"), isRight: hasAll },
+      { ...ps, target: 2 },
       {
         name: "commander",
         server: commander,
@@ -30,6 +32,17 @@ async function listProcesses({ connect, native }: Bench, hostlamp: Server): Prom
         isRight: hasAll,
       },
     ],
+  });
+
+  async function restart(): Promise<void> {
+    await hostlamp.restart();
+    rmSync(join(home, ".local/state/hostlamp/cache"), { recursive: true, force: true });
+  }
+  await compare({
+    work: "the same in the first server since boot, which has no memo of the search for secrets",
+    rounds: 5,
+    ours: { ...ours, server: { restart } },
+    rivals: [ps],
   });
 }
 

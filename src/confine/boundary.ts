@@ -6,7 +6,6 @@ import { once } from "../core/once.ts";
 import { isWithin } from "../core/paths.ts";
 import type { Programs } from "../core/programs.ts";
 import type { State } from "../state/state.ts";
-import type { Wanted } from "./discovery/walk.ts";
 import { entryAt, isSameInode, realLocation, targetAt } from "./entries.ts";
 import { createMounts, isDeadMount, type Mounts } from "./mounts.ts";
 import { type Judge, type Pinned, pinIfOpen, refusal } from "./pin.ts";
@@ -66,11 +65,8 @@ export interface Boundary {
   traceProtected(): Promise<string[]>;
   /** Every present name of the secret files and folders, for the kernel's rules. Throws if one cannot be found. */
   secretPaths(intent?: Intent): Promise<string[]>;
-  /**
-   * Has the walk that finds the secrets look for these files too. The function returned gives their real paths as
-   * of now, unjudged, and is cheap to repeat.
-   */
-  findFiles(isWanted: (name: string, folder: string) => boolean): () => Promise<string[]>;
+  /** The real paths of the files whose names suggest credentials, as of now and unjudged. It is cheap to repeat. */
+  credentialFiles(): Promise<string[]>;
   close(): void;
 }
 
@@ -109,7 +105,6 @@ export function createBoundary({ config, state, programs }: BoundaryOptions): Bo
   const mounts = createMounts(programs);
   const protections = createProtections(config, state, programs, mounts);
   const secrets = once(() => createSecrets(config, mounts));
-  const kinds: Wanted[] = [];
   const finder = once(async () =>
     (await import("./secrets/finder.ts")).createFinder({
       config,
@@ -117,7 +112,6 @@ export function createBoundary({ config, state, programs }: BoundaryOptions): Bo
       programs,
       mounts,
       secrets: secrets(),
-      kinds,
     }),
   );
 
@@ -188,15 +182,11 @@ export function createBoundary({ config, state, programs }: BoundaryOptions): Bo
     protectedPaths: protections.paths,
     traceProtected: protections.trace,
     secretPaths: async (intent) => (await finder()).secretPaths(intent),
-    findFiles(isWanted) {
-      const kind: Wanted = ({ name, folder, isFolder }) => !isFolder && isWanted(name, folder);
-      kinds.push(kind);
-      return async () => (await finder()).walk.find(kind);
-    },
+    credentialFiles: async () => (await finder()).credentialFiles(),
     close() {
       protections.close();
       void finder.peek()?.then(
-        ({ walk }) => walk.close(),
+        ({ close }) => close(),
         () => undefined,
       );
     },

@@ -1,6 +1,6 @@
 /** Has the kernel note what arrives in folders. */
 import { closeSync, readFileSync } from "node:fs";
-import { errnoOf } from "../../core/errors.ts";
+import { errnoOf, unlessFailing } from "../../core/errors.ts";
 import { decodeRawName } from "../../core/file-names.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
 import { onDisk } from "../entries.ts";
@@ -31,13 +31,8 @@ const USEFUL_WATCHES = 16;
 /** The part of the share that is kept for large folders. */
 const RESERVED = 1 / 16;
 
-function supplyOfWatches(): number {
-  try {
-    return Number(readFileSync("/proc/sys/fs/inotify/max_user_watches", "utf8"));
-  } catch {
-    return 0;
-  }
-}
+const supplyOfWatches = (): number =>
+  Number(unlessFailing(() => readFileSync("/proc/sys/fs/inotify/max_user_watches", "utf8")) ?? 0);
 
 /**
  * All of an account's programs draw on one supply of watches. Each hostlamp process takes the first free place in a

@@ -1,9 +1,12 @@
 /**
  * The one walk that finds secrets and credential files wherever they lie. Each folder is listed once. After that
  * the kernel reports what arrives in it, so staying current costs nothing however many files a host has.
+ * A new process visits every folder again, but takes from the memo what an unchanged one holds.
  */
 import { setMaxListeners } from "node:events";
-import { type BigIntStats, type Dir, type Dirent, opendirSync, readdirSync } from "node:fs";
+import { type Dirent, lstatSync, opendirSync, readdirSync, type Stats } from "node:fs";
+import { dirname } from "node:path";
+import { errnoOf, unlessFailing } from "../../core/errors.ts";
 import { decodeRawName } from "../../core/file-names.ts";
 import { CALL_LIMITS } from "../../core/limits/calls.ts";
 import { FILE_LIMITS } from "../../core/limits/files.ts";
@@ -11,28 +14,36 @@ import { isWithin } from "../../core/paths.ts";
 import { patience } from "../../core/patience.ts";
 import { createPace, createTurns } from "../../core/turns.ts";
 import { KIB } from "../../core/units.ts";
-import { CLOCK_TICK_MS, entryAt, onDisk } from "../entries.ts";
+import { CLOCK_TICK_MS, onDisk } from "../entries.ts";
 import type { Mounts } from "../mounts.ts";
 import type { Arrival, FolderWatch } from "./folder-watch.ts";
-import { COMPOSE_FILE, isPassedOver, passedOverAt } from "./places.ts";
+import { type Memo, versionOf } from "./memo.ts";
+import { COMPOSE_FILE, isOnBarredMount, isPassedOver, isSoftware } from "./places.ts";
 
-/** Whether an entry is of the kind sought. A folder that is wanted is not entered. */
-export type Wanted = (entry: Arrival) => boolean;
+/** What the walk looks for. A folder that fits is not entered. */
+export interface Kind {
+  /** It must go by the path alone, since what does not fit is left out of the memo. */
+  fits(entry: Arrival): boolean;
+  /** For a kind that also depends on content. It is asked again whenever the file is rewritten. */
+  confirm?(path: string): boolean;
+}
 
 export interface WalkOptions {
   /** The walk stays within these. */
   readonly tops: readonly string[];
   /** Walked to any depth. Other folders are walked only a few levels down, until a caller names them. */
   readonly places: readonly string[];
-  readonly kinds: readonly Wanted[];
+  readonly kinds: readonly Kind[];
   readonly mounts: Mounts;
   /** Without it, and beyond its share of watches, folders are checked in turn for a new change time. */
   readonly watch: FolderWatch | undefined;
+  /** Closed once the walk has been through all folders. */
+  readonly memo: Memo;
 }
 
 export interface Walk {
   /** The real paths of all that is of one of the kinds. The `named` folders are brought wholly up to date first. */
-  find(kind: Wanted, named?: readonly string[]): Promise<string[]>;
+  find(kind: Kind, named?: readonly string[]): Promise<string[]>;
   /** Makes a folder one of the places. */
   include(place: string): void;
   close(): void;
@@ -51,30 +62,34 @@ const LARGE_FOLDER_BYTES = 256 * KIB;
 
 export const pathOf = ({ folder, name }: Arrival): string => `${folder === "/" ? "" : folder}/${name}`;
 
+/** How the memo marks the entries of a folder: those that fit a kind or are Compose files, and the other folders. */
+const [FILE, FOLDER, PLAIN_FOLDER] = ["f", "d", "p"];
+
+/** Without bigints, which take twice as long. */
+export const statsAt = (path: string): Stats | undefined =>
+  unlessFailing(() => lstatSync(onDisk(path), { throwIfNoEntry: false }));
+
 /** With raw names. Reading a folder in one go is much faster, but a large one would hold up the server. */
-function* entriesOf(folder: string, { size }: BigIntStats): Generator<Dirent> {
-  let dir: Dir | undefined;
+function* entriesOf(folder: string, { size }: Stats): Generator<Dirent> {
+  if (size <= LARGE_FOLDER_BYTES)
+    return yield* readdirSync(onDisk(folder), { encoding: "latin1", withFileTypes: true });
+  const dir = opendirSync(onDisk(folder), { encoding: "latin1", bufferSize: 1024 });
   try {
-    if (size <= LARGE_FOLDER_BYTES)
-      return yield* readdirSync(onDisk(folder), { encoding: "latin1", withFileTypes: true });
-    dir = opendirSync(onDisk(folder), { encoding: "latin1", bufferSize: 1024 });
     for (let entry = dir.readSync(); entry; entry = dir.readSync()) yield entry;
-  } catch {
-    // The folder is gone, or this account may not list it.
   } finally {
-    dir?.closeSync();
+    dir.closeSync();
   }
 }
 
-export function createWalk({ tops, kinds, mounts, watch, ...options }: WalkOptions): Walk {
+export function createWalk({ tops, kinds, mounts, watch, memo, ...options }: WalkOptions): Walk {
   const found = new Map(kinds.map((kind) => [kind, new Set<string>()]));
   const isInside = (place: string): boolean => place !== "/" && tops.some((top) => isWithin(place, top));
   const places = new Set(options.places.filter(isInside));
   const trees = new Set<Tree>();
   /** Folders that are not listed until a caller names them. */
   const deferred = new Set<string>();
-  /** The change time of each listed folder that is not watched, least recently checked first. */
-  const polled = new Map<string, bigint>();
+  /** The version of each listed folder that is not watched, least recently checked first. */
+  const polled = new Map<string, string>();
   const inTurn = createTurns(1);
   const closing = new AbortController();
   // Each call that waits its turn listens.
@@ -91,8 +106,8 @@ export function createWalk({ tops, kinds, mounts, watch, ...options }: WalkOptio
     return false;
   }
 
-  function begin(folder: string, skipsPlaces = false): void {
-    const folders = new Set([folder]);
+  function begin(starts: readonly string[], skipsPlaces = false): void {
+    const folders = new Set(starts);
     trees.add({ folders, next: folders.values(), sinceMs: performance.now(), skipsPlaces });
   }
 
@@ -100,55 +115,101 @@ export function createWalk({ tops, kinds, mounts, watch, ...options }: WalkOptio
     if (tree?.skipsPlaces && places.has(folder)) return;
     if (!isInPlace(folder) && folder.split("/").length - 1 > FILE_LIMITS.discoveryDepth) deferred.add(folder);
     else if (tree) tree.folders.add(folder);
-    else begin(folder);
+    else begin([folder]);
   }
 
   function include(place: string): void {
     if (!isInside(place) || isInPlace(place)) return;
     places.add(place);
-    begin(place);
+    // Its tree stops at folders that are polled already, so it would not come to these.
+    const waiting = [...deferred].filter((folder) => isWithin(folder, place) && polled.has(dirname(folder)));
+    begin([place, ...waiting]);
   }
 
-  function meet(entry: Arrival, tree?: Tree): void {
+  function enter(folder: string, tree?: Tree): void {
+    if (!polled.has(folder) && !isOnBarredMount(folder, table)) queue(folder, tree);
+  }
+
+  /** Gives the entry's mark, if the memo must hold it. */
+  function meet(entry: Arrival, tree?: Tree): string | undefined {
     const path = pathOf(entry);
-    let isWanted = false;
+    let fits = false;
     for (const [kind, paths] of found) {
-      if (!kind(entry)) continue;
-      paths.add(path);
-      isWanted = true;
+      if (!kind.fits(entry)) continue;
+      fits = true;
+      if (kind.confirm?.(path) ?? true) paths.add(path);
     }
-    if (!entry.isFolder && COMPOSE_FILE.test(entry.name)) include(entry.folder);
-    if (entry.isFolder && !isWanted && !polled.has(path) && !isPassedOver(path, table)) queue(path, tree);
+    if (!entry.isFolder) {
+      const isCompose = COMPOSE_FILE.test(entry.name);
+      if (isCompose) include(entry.folder);
+      return fits || isCompose ? FILE : undefined;
+    }
+    if (fits) return FOLDER;
+    if (isSoftware(path)) return undefined;
+    enter(path, tree);
+    return PLAIN_FOLDER;
   }
 
-  function keepCurrent(folder: string, { size, ctimeMs, ctimeNs }: BigIntStats): void {
+  /** Begins to follow a folder, and only then takes its version, so that nothing can arrive unseen in between. */
+  function follow(folder: string): Stats | undefined {
+    if (watch?.add(folder, false)) return statsAt(folder);
+    const stats = statsAt(folder);
+    if (!stats?.isDirectory()) return undefined;
     // Polled, a large folder would be listed again for each new file, so some watches are kept for those.
-    if (watch?.add(folder, size > LARGE_FOLDER_BYTES) || polled.size >= FILE_LIMITS.polledFolders) return;
+    if (stats.size > LARGE_FOLDER_BYTES && watch?.add(folder, true)) return statsAt(folder);
     // A second change within the same tick of the clock would leave the time as it is.
-    polled.set(folder, ctimeMs < Date.now() - CLOCK_TICK_MS ? ctimeNs : 0n);
+    if (polled.size < FILE_LIMITS.polledFolders)
+      polled.set(folder, stats.ctimeMs < Date.now() - CLOCK_TICK_MS ? versionOf(stats) : "");
+    return stats;
+  }
+
+  async function read(folder: string, stats: Stats, tree?: Tree): Promise<void> {
+    const wasPlace = places.has(folder);
+    const marked: string[] = [];
+    let count = 0;
+    try {
+      for (const entry of entriesOf(folder, stats)) {
+        // A Compose file has just made it a place, whose own tree will list it.
+        if (!wasPlace && places.has(folder)) return;
+        const [name, isFolder] = [decodeRawName(entry.name), entry.isDirectory()];
+        const mark = (isFolder || entry.isFile()) && meet({ folder, name, isFolder }, tree);
+        if (mark) marked.push(mark + name);
+        if (++count % 1024 === 0) await pace();
+      }
+      memo.note(folder, stats, marked.join("/"));
+    } catch (error) {
+      // The folder is gone, or this account may not list it.
+      if (!errnoOf(error)) throw error;
+    }
+  }
+
+  async function replay(folder: string, marked: string, tree?: Tree): Promise<void> {
+    const wasPlace = places.has(folder);
+    for (const item of marked.split("/")) {
+      if (!wasPlace && places.has(folder)) return;
+      const entry = { folder, name: item.slice(1), isFolder: item[0] !== FILE };
+      if (item[0] === PLAIN_FOLDER) {
+        enter(pathOf(entry), tree);
+      } else {
+        meet(entry, tree);
+        await pace();
+      }
+    }
   }
 
   async function list(folder: string, tree?: Tree): Promise<void> {
     for (const set of [tree?.folders, deferred, polled]) set?.delete(folder);
-    const stats = table.remoteOf(folder) ? undefined : entryAt(onDisk(folder));
+    const stats = table.remoteOf(folder) ? undefined : follow(folder);
     if (!stats?.isDirectory()) return;
-    // Before it is read, so that nothing can arrive unseen in between.
-    keepCurrent(folder, stats);
-    let count = 0;
-    const wasPlace = places.has(folder);
-    for (const entry of entriesOf(folder, stats)) {
-      // A Compose file has just made it a place, whose own tree will list it.
-      if (!wasPlace && places.has(folder)) return;
-      const isFolder = entry.isDirectory();
-      if (isFolder || entry.isFile()) meet({ folder, name: decodeRawName(entry.name), isFolder }, tree);
-      if (++count % 1024 === 0) await pace();
-    }
+    const marked = memo.recall(folder, stats);
+    if (marked === undefined) await read(folder, stats, tree);
+    else if (marked) await replay(folder, marked, tree);
     await pace();
   }
 
   function startOver(): void {
     for (const set of [trees, deferred, polled]) set.clear();
-    for (const folder of new Set([...places, ...tops])) begin(folder, true);
+    for (const folder of new Set([...places, ...tops])) begin([folder], true);
   }
 
   function noticeMounts(): void {
@@ -157,22 +218,22 @@ export function createWalk({ tops, kinds, mounts, watch, ...options }: WalkOptio
     if (table === before) return;
     for (const { id, mountPoint } of table.all) {
       const isNew = before.mountOf(mountPoint)?.id !== id && tops.some((top) => isWithin(mountPoint, top));
-      if (isNew && !passedOverAt(mountPoint, table)) queue(mountPoint);
+      if (isNew && !isPassedOver(mountPoint, table)) queue(mountPoint);
     }
   }
 
   /** Checks the `count` polled folders that have waited longest, and all that concern the named ones. */
   function poll(count: number, named: readonly string[]): void {
-    const checked: [string, bigint][] = [];
+    const checked: [string, string][] = [];
     for (const entry of polled) {
       if (checked.length < count || named.some((folder) => touches(entry[0], folder))) checked.push(entry);
       else if (named.length === 0) break;
     }
-    for (const [folder, changedNs] of checked) {
+    for (const [folder, version] of checked) {
       polled.delete(folder);
-      const now = table.remoteOf(folder) ? undefined : entryAt(onDisk(folder))?.ctimeNs;
-      if (now === changedNs) polled.set(folder, changedNs);
-      else if (now !== undefined) begin(folder);
+      const now = table.remoteOf(folder) ? undefined : statsAt(folder);
+      if (now && versionOf(now) === version) polled.set(folder, version);
+      else if (now) begin([folder]);
     }
   }
 
@@ -218,6 +279,7 @@ export function createWalk({ tops, kinds, mounts, watch, ...options }: WalkOptio
     noticeChanges(trees.size > 0 ? 0 : FILE_LIMITS.foldersPolledAtOnce);
     const untilMs = performance.now() + CALL_LIMITS.turnMs;
     await work(() => untilMs);
+    if (trees.size === 0) memo.close();
     carryOn();
   }
 
@@ -233,11 +295,7 @@ export function createWalk({ tops, kinds, mounts, watch, ...options }: WalkOptio
     ).unref();
   }
 
-  async function catchUp(kind: Wanted, named: readonly string[]): Promise<void> {
-    if (!found.has(kind)) {
-      found.set(kind, new Set());
-      startOver();
-    }
+  async function catchUp(named: readonly string[]): Promise<void> {
     // Where there are too many to check them all, a call leaves the turns to the background.
     noticeChanges(polled.size <= FILE_LIMITS.foldersPolledAtOnce ? polled.size : 0, named);
     if (named.length > 0) await finish(named, performance.now() + FILE_LIMITS.discoveryNamedMs);
@@ -251,14 +309,14 @@ export function createWalk({ tops, kinds, mounts, watch, ...options }: WalkOptio
   function isGone(path: string): boolean {
     // A folder on the way may since have become a link into a remote mount.
     const mayStall = table.remote.some(({ mountPoint }) => !isWithin(mountPoint, "/proc"));
-    return (mayStall && table.remoteOf(mounts.locate(path)) !== undefined) || !entryAt(onDisk(path));
+    return (mayStall && table.remoteOf(mounts.locate(path)) !== undefined) || !statsAt(path);
   }
 
   startOver();
   return {
     include,
     async find(kind, named = []) {
-      await inTurn(() => catchUp(kind, named), closing.signal);
+      await inTurn(() => catchUp(named), closing.signal);
       const paths = found.get(kind) ?? new Set();
       for (const path of paths) if (isGone(path)) paths.delete(path);
       return [...paths];
@@ -268,6 +326,7 @@ export function createWalk({ tops, kinds, mounts, watch, ...options }: WalkOptio
       closing.abort();
       clearTimeout(timer);
       watch?.close();
+      memo.close();
     },
   };
 }

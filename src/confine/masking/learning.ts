@@ -1,13 +1,16 @@
-import { type BigIntStats, readFile, readFileSync } from "node:fs";
+import { readFile, readFileSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import { promisify } from "node:util";
 import type { Config } from "../../config/config.ts";
-import { errnoOf, UserError } from "../../core/errors.ts";
+import { passOver } from "../../core/errors.ts";
+import { stampOf } from "../../core/file-stamp.ts";
 import { MASKING_LIMITS } from "../../core/limits/masking.ts";
 import { expandHome } from "../../core/paths.ts";
 import { escapeRegExp } from "../../core/text.ts";
 import { createPace } from "../../core/turns.ts";
 import type { Boundary } from "../boundary.ts";
+import { openMemo } from "../discovery/memo.ts";
+import { wordsIn } from "../discovery/named-paths.ts";
 import { entryAt, someNames } from "../entries.ts";
 import { using } from "../pin.ts";
 import { findCredentials } from "./find.ts";
@@ -30,19 +33,10 @@ interface Studied extends Lesson {
   readonly version: string;
 }
 
-const versionOf = ({ dev, ino, size, ctimeNs }: BigIntStats): string => `${dev}:${ino}:${size}:${ctimeNs}`;
+const BARREN = "nothing";
 
-/** A file that is closed, gone, unreadable or on a dead mount teaches nothing. */
-function passOver(error: unknown): undefined {
-  if (error instanceof UserError || errnoOf(error)) return undefined;
-  throw error;
-}
-
-export function createLearner(
-  config: Config,
-  boundary: Boundary,
-  credentialFiles: () => Promise<string[]>,
-): Learner {
+export function createLearner(config: Config, boundary: Boundary): Learner {
+  const memo = openMemo(config, "learning");
   let studied = new Map<string, Studied>();
   let values: readonly KnownValue[] = [];
 
@@ -54,12 +48,22 @@ export function createLearner(
       const text = data && !data.includes(0) ? data.toString() : "";
       const spans = findCredentials(text, realPath);
       const lesson = lessonFrom(text, spans.slice(0, MASKING_LIMITS.valuesPerFile), hidden(text, spans));
-      return { ...lesson, realPath, version: versionOf(stats) };
+      return { ...lesson, realPath, version: stampOf(stats) };
     });
   }
 
+  /** Most files with such a name hold no credential. Those that do are read by each process, since no value is stored. */
+  async function studyUnlessBarren(path: string): Promise<Studied> {
+    const stats = boundary.mounts.table().remoteOf(path) ? undefined : entryAt(path);
+    if (stats && memo.recall(path, stats) === BARREN)
+      return { general: [], local: [], realPath: path, version: stampOf(stats) };
+    const file = await study(path);
+    if (stats && file.version === stampOf(stats) && file.general.length === 0) memo.note(path, stats, BARREN);
+    return file;
+  }
+
   async function fromHost(): Promise<readonly KnownValue[]> {
-    const paths = (await credentialFiles())
+    const paths = (await boundary.credentialFiles())
       .sort((a, b) => a.length - b.length)
       .slice(0, MASKING_LIMITS.learnedFiles);
     const judge = boundary.judgeBelow("/");
@@ -67,18 +71,19 @@ export function createLearner(
     const pace = createPace();
     const isCurrent = ({ realPath, version }: Studied): boolean => {
       const stats = remoteOf(realPath) ? undefined : entryAt(realPath);
-      return stats !== undefined && versionOf(stats) === version && judge(realPath, stats) === "open";
+      return stats !== undefined && stampOf(stats) === version && judge(realPath, stats) === "open";
     };
     const now = new Map<string, Studied>();
     for (const path of paths) {
       const before = studied.get(path);
-      const current = before && isCurrent(before) ? before : await study(path).catch(passOver);
+      const current = before && isCurrent(before) ? before : await studyUnlessBarren(path).catch(passOver);
       if (current) now.set(path, current);
       await pace();
     }
     if (now.size !== studied.size || [...now].some(([path, file]) => studied.get(path) !== file))
       values = [...now.values()].flatMap(({ general }) => general);
     studied = now;
+    memo.close();
     return values;
   }
 
@@ -93,17 +98,12 @@ export function createLearner(
   }
 
   async function fromCommand(command: string, cwd: string | undefined): Promise<KnownValue[]> {
-    const bare = command.match(/[^\s"'`;|&<>()=]+/g) ?? [];
-    const quoted = Array.from(
-      command.matchAll(/"([^"\n]+)"|'([^'\n]+)'/g),
-      (match) => match[1] ?? match[2] ?? "",
-    );
     const folders = [resolve(config.cwd, expandHome(cwd ?? ".", config.home))];
     const tried = new Set<string>();
     const found: KnownValue[] = [];
     const pace = createPace();
-    for (const word of new Set([...bare, ...quoted].filter((word) => !/^-|\0/.test(word)))) {
-      const typed = expandHome(word.replace(/^\$\{?HOME\}?(?=\/)/, "~"), config.home);
+    for (const word of new Set(wordsIn(command).filter((word) => !/^-|\0/.test(word)))) {
+      const typed = expandHome(word, config.home);
       // After `cd app`, a later word may name a file in there.
       for (const pattern of new Set(folders.map((folder) => resolve(folder, typed)))) {
         for (const path of (await expand(pattern).catch(passOver)) ?? []) {

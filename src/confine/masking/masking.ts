@@ -2,7 +2,6 @@ import type { Config } from "../../config/config.ts";
 import { MASKING_LIMITS } from "../../core/limits/masking.ts";
 import { once } from "../../core/once.ts";
 import type { Boundary } from "../boundary.ts";
-import { isCredentialFile } from "./file-kinds.ts";
 import { findCredentials } from "./find.ts";
 import { createKnownFinder, type KnownFinder, type KnownValue, mayHoldLearned } from "./known-values.ts";
 import { captured, hidden, lineBefore, merged, type Span } from "./spans.ts";
@@ -114,10 +113,7 @@ function commandsIn(args: Arguments): { command: string; cwd: string | undefined
 }
 
 export function createMasking(config: Config, boundary: Boundary): Masking {
-  const credentialFiles = boundary.findFiles(isCredentialFile);
-  const loadLearner = once(async () =>
-    (await import("./learning.ts")).createLearner(config, boundary, credentialFiles),
-  );
+  const loadLearner = once(async () => (await import("./learning.ts")).createLearner(config, boundary));
   let general = createMasker();
 
   async function learn(args: Arguments, needsHost: boolean): Promise<Masker> {

@@ -9,11 +9,14 @@ import type { Programs } from "../../core/programs.ts";
 import { oneLine } from "../../core/text.ts";
 import { createPace } from "../../core/turns.ts";
 import { createFolderWatch } from "../discovery/folder-watch.ts";
-import { isKernelView, pathsNamedIn, usualPlaces } from "../discovery/places.ts";
-import { createWalk, pathOf, type Walk, type Wanted } from "../discovery/walk.ts";
+import { openMemo } from "../discovery/memo.ts";
+import { pathsNamedIn } from "../discovery/named-paths.ts";
+import { isKernelView, usualPlaces } from "../discovery/places.ts";
+import { createWalk, type Kind, pathOf, statsAt } from "../discovery/walk.ts";
 import { entryAt, isSameFile, type Located, onDisk, realLocation, someMembers } from "../entries.ts";
 import { countLinks, createNameFinder } from "../hard-links.ts";
 import { tryLibc } from "../kernel/libc.ts";
+import { isCredentialFile } from "../masking/file-kinds.ts";
 import type { MountTracker } from "../mounts.ts";
 import { isPrivateKey, pin, requireKind } from "../pin.ts";
 import type { SecretScan } from "./scan.ts";
@@ -31,13 +34,12 @@ export interface FinderOptions {
   readonly programs: Programs;
   readonly mounts: MountTracker;
   readonly secrets: Secrets;
-  /** What else the walk is to look for. */
-  readonly kinds: readonly Wanted[];
 }
 
 export interface Finder {
-  readonly walk: Walk;
   secretPaths(intent?: Intent): Promise<string[]>;
+  credentialFiles(): Promise<string[]>;
+  close(): void;
 }
 
 /** The real paths that a command names, the folders among them, and the secrets at or near them. */
@@ -50,6 +52,11 @@ const CODE_OR_MEDIA =
   /\.(?:[cm]?[jt]sx?|py|rb|go|rs|php|java|class|[ch](?:pp)?|s?o|html?|css|md|png|jpe?g|svg|gz)$/i;
 /** A key's hard links are searched for this far below /etc, the home and the starting folder. Backups have many. */
 const LINKED_KEY_DEPTH = 4;
+const NO_KEY = "no key";
+
+const CREDENTIAL_FILE: Kind = {
+  fits: ({ name, folder, isFolder }) => !isFolder && isCredentialFile(name, folder),
+};
 
 function isReadable(path: string): boolean {
   try {
@@ -60,7 +67,8 @@ function isReadable(path: string): boolean {
   }
 }
 
-function holdsKey(path: string): boolean {
+/** Nothing if it cannot be read. What this account cannot read, its commands cannot read either. */
+function holdsKey(path: string): boolean | undefined {
   try {
     const file = pin(path, false, ({ stats }) => requireKind(path, stats, "file"));
     try {
@@ -69,8 +77,7 @@ function holdsKey(path: string): boolean {
       file.close();
     }
   } catch {
-    // What this account cannot read, its commands cannot read either.
-    return false;
+    return undefined;
   }
 }
 
@@ -92,24 +99,37 @@ function orCrowdedFolder(path: string, business: readonly string[]): string {
   return path;
 }
 
-export function createFinder({ config, roots, programs, mounts, secrets, kinds }: FinderOptions): Finder {
+export function createFinder({ config, roots, programs, mounts, secrets }: FinderOptions): Finder {
   const findNames = createNameFinder(config, programs, mounts);
   const searches = new Map<bigint, { nlink: bigint; names: string[] }>();
 
-  const isSecret: Wanted = (entry) => {
-    const path = pathOf(entry);
-    if (secrets.isInTable(path)) return true;
-    if (entry.isFolder || !KEY_HINT.test(path.slice(entry.folder.lastIndexOf("/")))) return false;
-    if (CODE_OR_MEDIA.test(entry.name) || mounts.table().remoteOf(path)) return false;
+  const memo = openMemo(config, "walk");
+
+  function isKey(path: string): boolean {
+    const stats = mounts.table().remoteOf(path) ? undefined : statsAt(path);
     // Not through a link, which could lead into a dead mount.
-    return located(path).length > 0 && holdsKey(path);
+    if (!stats?.isFile() || memo.recall(path, stats) === NO_KEY) return false;
+    const verdict = holdsKey(path);
+    if (verdict === false) memo.note(path, stats, NO_KEY);
+    return verdict === true;
+  }
+
+  const secret: Kind = {
+    fits(entry) {
+      const path = pathOf(entry);
+      if (secrets.isInTable(path)) return true;
+      if (entry.isFolder || CODE_OR_MEDIA.test(entry.name)) return false;
+      return KEY_HINT.test(path.slice(entry.folder.lastIndexOf("/")));
+    },
+    confirm: (path) => secrets.isInTable(path) || isKey(path),
   };
   const walk = createWalk({
     tops: roots.length > 0 ? roots : ["/"],
     places: [...roots, ...usualPlaces(config).map(mounts.locate)],
-    kinds: [isSecret, ...kinds],
+    kinds: [secret, CREDENTIAL_FILE],
     mounts,
     watch: createFolderWatch(tryLibc()),
+    memo,
   });
 
   /** The table at its own places, which unlike the walk follows links and enters remote mounts that answer. */
@@ -183,7 +203,7 @@ export function createFinder({ config, roots, programs, mounts, secrets, kinds }
   async function secretPaths(intent?: Intent): Promise<string[]> {
     if (intent) walk.include(intent.cwd);
     const named = intent ? await examine(intent) : { paths: [], folders: [], closed: [] };
-    const walked = (await walk.find(isSecret, named.folders))
+    const walked = (await walk.find(secret, named.folders))
       .flatMap(located)
       .filter(({ path }) => secrets.isInTable(path) || holdsKey(path));
     const { paths, files, unvisited } = await scanLiveMounts();
@@ -199,5 +219,5 @@ export function createFinder({ config, roots, programs, mounts, secrets, kinds }
     return [...new Set([...names, ...names.flatMap(mounts.table().exposuresOf)])];
   }
 
-  return { walk, secretPaths };
+  return { secretPaths, credentialFiles: () => walk.find(CREDENTIAL_FILE), close: walk.close };
 }

@@ -69,7 +69,7 @@ export const PUBLIC_SSH_FILE =
   /\/\.ssh\/(?:[^/]*\.pub|known_hosts[^/]*|authorized_keys[^/]*|config[^/]*(?:\/[^/]+)?)$/;
 
 /** Too short-lived to list for the kernel's rules; Landlock itself keeps commands from them. */
-export const PROCESS_MEMORY = /\/proc\/\d+\/(?:task\/\d+\/)?(?:environ|mem)$/;
+const PROCESS_MEMORY = /\/proc\/\d+\/(?:task\/\d+\/)?(?:environ|mem)$/;
 
 /** The table as a tree of names, so that expanding it visits only the folders that exist. */
 export interface PatternTree {

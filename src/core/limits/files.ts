@@ -85,6 +85,8 @@ export const FILE_LIMITS = {
   discoveryNamedMs: 10 * SECOND_MS,
   /** How often new files are looked at between calls. */
   discoveryIdleMs: 2 * SECOND_MS,
+  /** Folders and files for which a new process is spared that search, if they have not changed. */
+  memoEntries: 100_000,
   /** Paths in a command that are examined before it runs. */
   namedPaths: 200,
   /** The nearest entries of each folder among them, which are opened whatever their names. */
