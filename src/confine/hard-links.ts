@@ -5,6 +5,7 @@ import type { Config } from "../config/config.ts";
 import { isWithin } from "../core/paths.ts";
 import type { Programs } from "../core/programs.ts";
 import { entryAt, type FileIdentity, isSameFile } from "./entries.ts";
+import { ancestorsOf } from "./kernel/paths.ts";
 import type { Mounts } from "./mounts.ts";
 
 export interface Sought {
@@ -22,16 +23,12 @@ export interface FoundNames {
 
 export type FindNames = (sought: readonly Sought[], timeoutMs: number) => Promise<FoundNames>;
 
-function ancestors(path: string): string[] {
-  return path === "/" ? [] : [dirname(path), ...ancestors(dirname(path))];
-}
-
 /** No system call gives an inode's names, so they are searched for, in the likeliest places first. */
 export function createNameFinder(config: Config, programs: Programs, mounts: Mounts): FindNames {
   function placesFor(near: string): string[] {
     const { all, mountOf } = mounts.table();
     const device = mountOf(near)?.device;
-    const above = ancestors(near);
+    const above = ancestorsOf([near]);
     const likely = [config.cwd, tmpdir(), config.home].map(mounts.locate);
     const mountPoints = all.map(({ mountPoint }) => mountPoint);
     return [...above.slice(0, -1).slice(0, 2), ...likely, ...above, ...mountPoints].filter(

@@ -88,9 +88,14 @@ function findOwnLimit(host: Host): Limit | undefined {
   return tightestLimit(host, host.remember(findChains, HOST_LIMITS.reuseMs).memory);
 }
 
+/** They show only in the host's own PID namespace. */
+export function seesKernelThreads(host: Host): boolean {
+  return host.read("/proc/2/stat")?.includes("(kthreadd)") ?? false;
+}
+
 /** A container's own group is the top of the tree that it sees. One that sees the kernel's threads watches the host. */
 function findContainerLimit(host: Host): Limit | undefined {
-  if (host.read("/proc/2/stat")?.includes("(kthreadd)")) return undefined;
+  if (seesKernelThreads(host)) return undefined;
   const { version, folders } = findChains(host).memory;
   return tightestLimit(host, { version, folders: folders.slice(-1) });
 }

@@ -66,7 +66,7 @@ export function readCpuCount(host: Host): number {
 }
 
 /** The CPUs that a cpuset or an affinity mask leaves to this process. */
-export function readAllowedCpuCount(host: Host): number | undefined {
+function readAllowedCpuCount(host: Host): number | undefined {
   const list = /^Cpus_allowed_list:(.*)/m.exec(host.read("/proc/self/status") ?? "")?.[1];
   return parseCpuList(list ?? "") || undefined;
 }

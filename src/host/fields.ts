@@ -1,5 +1,6 @@
 import { HOST_LIMITS } from "../core/limits/host.ts";
 import { shorten } from "../core/text.ts";
+
 /** The blank-separated words of a line. */
 export function words(line: string): string[] {
   return line.match(/\S+/g) ?? [];

@@ -41,7 +41,7 @@ const NVME_WARNINGS = [
 const HOT_DISK_CELSIUS = 65;
 
 /** Nothing for a disk that has no SMART or is asleep. */
-export function parseSmart(json: string): DiskHealth | undefined {
+function parseSmart(json: string): DiskHealth | undefined {
   const report: SmartReport = JSON.parse(json);
   const {
     smart_status: status,

@@ -100,7 +100,7 @@ export function parseZfsCache(arcstats: string): ZfsCache | undefined {
 const ARCSTATS = "/proc/spl/kstat/zfs/arcstats";
 const hasZfs = (host: Host): boolean => host.read(ARCSTATS) !== undefined;
 
-export function readZfsCache(host: Host): ZfsCache | undefined {
+function readZfsCache(host: Host): ZfsCache | undefined {
   // A read that fails costs more than all the rest of a memory reading.
   return host.remember(hasZfs, HOST_LIMITS.reuseMs) ? parseZfsCache(host.read(ARCSTATS) ?? "") : undefined;
 }

@@ -42,7 +42,7 @@ export function parseDiskstats(text: string): DiskCounters[] {
   }));
 }
 
-export function readWholeDisks(host: Host): DiskCounters[] {
+function readWholeDisks(host: Host): DiskCounters[] {
   return parseDiskstats(host.read("/proc/diskstats") ?? "").filter(({ name }) => WHOLE_DISK.test(name));
 }
 

@@ -11,6 +11,7 @@ import type { Libc } from "../confine/kernel/libc.ts";
 import { O_CLOEXEC } from "../confine/kernel/syscalls.ts";
 import { CHANNEL_FD } from "../confine/launcher/job.ts";
 import { entryStart } from "../confine/launcher/launch.ts";
+import { groupBy } from "../core/collections.ts";
 import { UserError } from "../core/errors.ts";
 import { searchPath } from "../core/programs.ts";
 import type { CommandResult } from "./command.ts";
@@ -62,11 +63,7 @@ function parentOf(pid: number): number | undefined {
 }
 
 function descendantsOf(ancestor: number): number[] {
-  const children = new Map<number | undefined, number[]>();
-  for (const pid of allPids()) {
-    const parent = parentOf(pid);
-    if (!children.get(parent)?.push(pid)) children.set(parent, [pid]);
-  }
+  const children = groupBy(allPids(), parentOf);
   const found = new Set([ancestor]);
   for (const pid of found) for (const child of children.get(pid) ?? []) found.add(child);
   return [...found].slice(1);

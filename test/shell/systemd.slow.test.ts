@@ -1,8 +1,7 @@
-import { Client } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import type { CommandResult } from "../../src/shell/command.ts";
 import { lacksContainers, startContainer } from "../support/container.ts";
+import { connectClient, YES } from "../support/mcp-clients.ts";
 
 /** Everyday commands, cut down to the figures that stay put. Each must answer as it does outside, with no note. */
 const TRUE_INSIDE = [
@@ -142,22 +141,11 @@ describe.skipIf(lacksContainers())("the sandbox on a host with systemd", () => {
 
     /** A server that a real client has started, and whose questions it answers with yes. */
     async function connect(argv: string[], user = "root") {
-      const client = new Client(
-        { name: "test", version: "1" },
-        { capabilities: { elicitation: { form: {} } } },
-      );
-      client.setRequestHandler("elicitation/create", ({ params }) => {
-        const fields = "requestedSchema" in params ? Object.keys(params.requestedSchema.properties) : [];
-        return {
-          action: "accept",
-          content: Object.fromEntries(fields.slice(0, 1).map((name) => [name, true])),
-        };
+      const { call } = await connectClient(host.commandLine([...argv, "--structured"], { user }), {
+        onQuestion: () => YES,
       });
-      await client.connect(new StdioClientTransport(host.commandLine([...argv, "--structured"], { user })));
-      onTestFinished(() => client.close());
-      return async (command: string, name = "run_readonly_command") =>
-        (await client.callTool({ name, arguments: { command, timeout: 120 } }))
-          .structuredContent as unknown as CommandResult;
+      return async (command: string, tool = "run_readonly_command") =>
+        (await call(tool, { command, timeout: 120 })).structuredContent as CommandResult;
     }
 
     it.each(["root", "plain"])(

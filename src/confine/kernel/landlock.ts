@@ -1,5 +1,6 @@
 import { closeSync, constants, type Dirent, fstatSync, openSync, readdirSync } from "node:fs";
-import { nameBytes } from "../../core/file-names.ts";
+import { unlessFailing } from "../../core/errors.ts";
+import { nameBytes, rawName } from "../../core/file-names.ts";
 import { isWithin } from "../../core/paths.ts";
 import type { Libc } from "./libc.ts";
 import { ancestorsOf } from "./paths.ts";
@@ -53,15 +54,10 @@ export interface Ruleset {
   enforce(): void;
 }
 
-// Names are bytes. Held as latin1, one that is not UTF-8 still finds its file.
-const asBytes = (path: string): string => Buffer.from(path).toString("latin1");
-
+/** Takes and gives raw names, so that one which is not UTF-8 still finds its file. */
 function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(Buffer.from(folder, "latin1"), { withFileTypes: true, encoding: "latin1" });
-  } catch {
-    return [];
-  }
+  const options = { withFileTypes: true, encoding: "latin1" } as const;
+  return unlessFailing(() => readdirSync(Buffer.from(folder, "latin1"), options)) ?? [];
 }
 
 export function createRuleset(libc: Libc, abi: number, wanted: number, isScoped = false): Ruleset {
@@ -99,7 +95,7 @@ export function createRuleset(libc: Libc, abi: number, wanted: number, isScoped 
     const unescaped = fence.paths
       .filter((path) => path.includes("\\x"))
       .map((path) => nameBytes(path).toString("latin1"));
-    const closed = new Set([...fence.paths.map(asBytes), ...unescaped]);
+    const closed = new Set([...fence.paths.map(rawName), ...unescaped]);
     const ancestors = new Set(ancestorsOf([...closed]));
     const visit = (path: string, isFolder = false): void => {
       if (closed.has(path)) return;
@@ -113,11 +109,11 @@ export function createRuleset(libc: Libc, abi: number, wanted: number, isScoped 
         addRule(path, access, O_NOFOLLOW | O_DIRECTORY);
       } else addRule(path, access, O_NOFOLLOW, fence.inodes ?? []);
     };
-    for (const top of tops) if (!fence.paths.some((path) => isWithin(top, path))) visit(asBytes(top));
+    for (const top of tops) if (!fence.paths.some((path) => isWithin(top, path))) visit(rawName(top));
   }
 
   return {
-    grant: (path, access) => addRule(asBytes(path), access, O_NOFOLLOW),
+    grant: (path, access) => addRule(rawName(path), access, O_NOFOLLOW),
     grantAround,
     enforce() {
       libc.must("Landlock", libc.syscall("landlock_restrict_self", fd, 0));

@@ -1,5 +1,6 @@
 import { realpathSync } from "node:fs";
 import { dirname } from "node:path";
+import { unlessFailing } from "../../core/errors.ts";
 import { isWithin } from "../../core/paths.ts";
 
 /** Every folder above any of the paths, `/` included. */
@@ -11,19 +12,14 @@ export function ancestorsOf(paths: readonly string[]): string[] {
   return [...folders];
 }
 
-/** The paths that lie within no other. */
+/** The paths that lie within no other, sorted. */
 export function outermost(paths: readonly string[]): string[] {
-  const unique = [...new Set(paths)];
-  return unique.filter((path) => !unique.some((other) => other !== path && isWithin(path, other)));
+  const kept: string[] = [];
+  for (const path of paths.toSorted()) if (!kept.some((above) => isWithin(path, above))) kept.push(path);
+  return kept;
 }
 
 /** The real paths of those that can be reached. */
 export function realPaths(paths: readonly string[]): string[] {
-  return paths.flatMap((path) => {
-    try {
-      return [realpathSync.native(path)];
-    } catch {
-      return [];
-    }
-  });
+  return paths.flatMap((path) => unlessFailing(() => realpathSync.native(path)) ?? []);
 }

@@ -13,6 +13,7 @@ import {
 } from "../entries.ts";
 import { type Handle, takeHandle } from "../handle.ts";
 import { countLinks, type FindNames } from "../hard-links.ts";
+import { outermost } from "../kernel/paths.ts";
 import type { Mounts } from "../mounts.ts";
 import { type Sighting, trailRecord } from "./trail-record.ts";
 
@@ -51,12 +52,12 @@ export function createTrail(path: string, state: State, mounts: Mounts): Trail {
   const held = new Map<string, Held>();
   let lost: Sighting[] = [];
   let location = path;
-  let outermost: string[] = [];
+  let outerNames: string[] = [];
   let surveyed = { atMs: 0, stamp: "" };
 
   const keyOf = ({ dev, ino }: FileIdentity): string => `${dev}:${ino}`;
   const stamp = (): string =>
-    [targetAt(path), ...outermost.filter((name) => name !== location).map(entryAt)]
+    [targetAt(path), ...outerNames.filter((name) => name !== location).map(entryAt)]
       .map((stats) => stats && `${stats.ino}:${stats.nlink}:${stats.ctimeNs}`)
       .join();
 
@@ -105,15 +106,10 @@ export function createTrail(path: string, state: State, mounts: Mounts): Trail {
     file.excusedLinks = Math.min(file.excusedLinks, file.missingLinks);
   }
 
-  function findOutermost(): string[] {
-    const names = [...held.values()].flatMap((file) => file.names).sort();
-    const kept: string[] = [];
-    for (const name of names) if (!kept.some((above) => isWithin(name, above))) kept.push(name);
-    return kept;
-  }
+  const findOutermost = (): string[] => outermost([...held.values()].flatMap((file) => file.names));
 
   function save(): void {
-    outermost = findOutermost();
+    outerNames = findOutermost();
     const present = [...held.values()]
       .map(({ handle, names, excusedLinks }) => ({ identity: handle.stats, names, excusedLinks }))
       .sort((a, b) => (a.identity.ino < b.identity.ino ? -1 : 1));
@@ -184,7 +180,8 @@ export function createTrail(path: string, state: State, mounts: Mounts): Trail {
     check() {
       if (surveyed.atMs === 0 || stamp() !== surveyed.stamp) survey();
     },
-    hasPath: (realPath) => isWithin(realPath, location) || outermost.some((name) => isWithin(realPath, name)),
+    hasPath: (realPath) =>
+      isWithin(realPath, location) || outerNames.some((name) => isWithin(realPath, name)),
     hasFile(identity) {
       if (held.size > 0 && mayBeLinkedSince(identity, surveyed.atMs)) survey();
       return (
@@ -194,7 +191,7 @@ export function createTrail(path: string, state: State, mounts: Mounts): Trail {
         )
       );
     },
-    names: () => outermost,
+    names: () => outerNames,
     heldPaths: () => [...held.values()].map(({ handle }) => handle.heldPath),
     isBroken: () => incomplete().length > 0 || unexplained().length > 0,
     hasUnfoundLinks: () => [...held.values()].some((file) => file.missingLinks > 0),

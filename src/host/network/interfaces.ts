@@ -1,4 +1,5 @@
 import { networkInterfaces } from "node:os";
+import { unlessFailing } from "../../core/errors.ts";
 import { HOST_LIMITS } from "../../core/limits/host.ts";
 import { counter, words } from "../fields.ts";
 import { collect, type Host } from "../host.ts";
@@ -42,11 +43,7 @@ export interface NetworkInterface extends Traffic {
 
 /** Needs a netlink socket, which a service's sandbox may forbid. */
 function readAddresses(): ReturnType<typeof networkInterfaces> {
-  try {
-    return networkInterfaces();
-  } catch {
-    return {};
-  }
+  return unlessFailing(networkInterfaces) ?? {};
 }
 
 /** Those with an address first, and among them the busiest. */

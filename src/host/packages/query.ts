@@ -117,14 +117,15 @@ export async function queryPackages(
   context: GuardedCall,
 ): Promise<Answer> {
   const { host, signal } = context;
-  const lists = packageManagers(host).map(async ({ name: manager, installed }) =>
+  const present = packageManagers(host);
+  const lists = present.map(async ({ name: manager, installed }) =>
     (await installed(host, signal)).map((one): PackageRow => ({ ...one, manager })),
   );
   const all = (await Promise.all(lists))
     .flat()
     .sort((a, b) => Number(a.name > b.name) - Number(a.name < b.name));
   // A mere query makes rpm create an empty database.
-  const managers = packageManagers(host).filter((manager) => all.some((one) => one.manager === manager.name));
+  const managers = present.filter((manager) => all.some((one) => one.manager === manager.name));
   if (managers.length === 0)
     throw new UserError("unavailable", "No package database on this host can be read.");
   const of = `${count(all.length, "installed package")} (${managers.map((manager) => manager.name).join(", ")})`;

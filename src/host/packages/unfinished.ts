@@ -3,6 +3,7 @@
 import { existsSync, statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { groupBy } from "../../core/collections.ts";
+import { fileStamp } from "../../core/file-stamp.ts";
 import type { Host } from "../host.ts";
 
 /** The packages that asked for a reboot, as Debian and SUSE record it. Empty if one was asked for by no name. */
@@ -104,7 +105,7 @@ export async function readDpkgState(host: Host): Promise<DpkgState | undefined> 
   const isLost = !stats?.size && (host.list("/var/lib/dpkg/info")?.length ?? 0) > 1;
   if (!stats && !isLost) return undefined;
   const last = host.remember(lastStatus);
-  const stamp = `${stats?.ino} ${stats?.ctimeMs} ${stats?.size}`;
+  const stamp = fileStamp(host.locate(DPKG_STATUS));
   if (!last.parsed || last.stamp !== stamp) {
     last.stamp = stamp;
     last.parsed = readFile(host.locate(DPKG_STATUS), "latin1")

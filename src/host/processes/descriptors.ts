@@ -1,4 +1,5 @@
 import { type BigIntStats, statSync } from "node:fs";
+import { unlessFailing } from "../../core/errors.ts";
 import { isRemote, type Mount, parseMounts } from "../../core/mountinfo.ts";
 import { isWithin } from "../../core/paths.ts";
 import { BLOCK_BYTES } from "../../core/units.ts";
@@ -131,11 +132,12 @@ export interface DeletedFiles extends Omit<DescriptorScan, "descriptors"> {
 const SUFFIX = " (deleted)";
 
 function statHeld(host: Host, { pid, fd }: Descriptor): BigIntStats | undefined {
-  try {
-    return statSync(host.locate(`/proc/${pid}/fd/${fd}`), { bigint: true });
-  } catch {
-    return undefined;
-  }
+  return unlessFailing(() => statSync(host.locate(`/proc/${pid}/fd/${fd}`), { bigint: true }));
+}
+
+/** The last octal digit of the flags is the access mode; see proc_pid_fdinfo(5). */
+export function isOpenForWriting(host: Host, pid: number, fd: number): boolean {
+  return /^flags:\s*\d*[12]$/m.test(host.read(`/proc/${pid}/fdinfo/${fd}`) ?? "");
 }
 
 /** Finds a descriptor's mount by id, also where its process has a mount table of its own. */
@@ -205,8 +207,7 @@ export async function readWrittenFiles(
 
   function add(descriptor: Descriptor): undefined {
     const { pid, fd, target: path } = descriptor;
-    const isForWriting = /^flags:\s*\d*[12]$/m.test(host.read(`/proc/${pid}/fdinfo/${fd}`) ?? "");
-    if (files.has(path) || !isForWriting || mountOf(descriptor)?.device !== device) return;
+    if (files.has(path) || !isOpenForWriting(host, pid, fd) || mountOf(descriptor)?.device !== device) return;
     const bytes = Number(statHeld(host, descriptor)?.blocks ?? 0) * BLOCK_BYTES;
     if (bytes >= leastBytes)
       files.set(path, { path, bytes, writer: { pid, fd, name: readProcess(host, pid)?.name ?? "?" } });

@@ -4,6 +4,7 @@ import { parseMemberships } from "../cgroup.ts";
 import { words } from "../fields.ts";
 import { collect, type Host } from "../host.ts";
 import { socketInode } from "../network/sockets.ts";
+import { isOpenForWriting } from "./descriptors.ts";
 import { parseSupervisor } from "./owner.ts";
 import { listPids, readProcess } from "./table.ts";
 
@@ -41,11 +42,14 @@ export async function readPidsByService(
   host: Host,
   signal: AbortSignal,
 ): Promise<Map<string | undefined, number[]>> {
-  const keyed = await collect(
-    listPids(host),
-    (pid) => ({ pid, key: parseServiceKey(host.read(`/proc/${pid}/cgroup`) ?? "") }),
-    signal,
-  );
+  // Thousands of processes have few cgroups.
+  const keys = new Map<string, string | undefined>();
+  const keyOf = (pid: number): string | undefined => {
+    const cgroup = host.read(`/proc/${pid}/cgroup`) ?? "";
+    if (!keys.has(cgroup)) keys.set(cgroup, parseServiceKey(cgroup));
+    return keys.get(cgroup);
+  };
+  const keyed = await collect(listPids(host), (pid) => ({ pid, key: keyOf(pid) }), signal);
   return new Map(
     [...groupBy(keyed, ({ key }) => key)].map(([key, group]) => [key, group.map(({ pid }) => pid)]),
   );
@@ -70,24 +74,22 @@ export function readFootprint(host: Host, allPids: readonly number[]): Footprint
   for (const pid of pids) {
     const ids = parseCredentials(host.read(`/proc/${pid}/status`) ?? "");
     if (ids) credentials.set(ids.uid, ids);
-    for (const fd of host
-      .list(`/proc/${pid}/fd`)
-      ?.sort((a, b) => Number(a) - Number(b))
-      .slice(0, DIAGNOSIS_LIMITS.processDescriptors) ?? []) {
+    const fds = (host.list(`/proc/${pid}/fd`) ?? []).map(Number).sort((a, b) => a - b);
+    for (const fd of fds.slice(0, DIAGNOSIS_LIMITS.processDescriptors)) {
       const target = host.readLink(`/proc/${pid}/fd/${fd}`) ?? "";
-      const info = (): string => host.read(`/proc/${pid}/fdinfo/${fd}`) ?? "";
       const inode = socketInode(target);
       if (inode) socketInodes.add(inode);
       else if (target === "anon_inode:inotify") {
-        for (const [, hex] of info().matchAll(/^inotify .*? ino:([\da-f]+)/gm))
+        const info = host.read(`/proc/${pid}/fdinfo/${fd}`) ?? "";
+        for (const [, hex] of info.matchAll(/^inotify .*? ino:([\da-f]+)/gm))
           watchedInodes.add(BigInt(`0x${hex}`));
       } else if (
         target.startsWith("/") &&
         !NO_FILE.test(target) &&
         !written.has(target) &&
-        /^flags:\s*\d*[12]$/m.test(info())
+        isOpenForWriting(host, pid, fd)
       ) {
-        written.set(target, fd === "1" || fd === "2");
+        written.set(target, fd === 1 || fd === 2);
       }
     }
   }

@@ -1,4 +1,5 @@
 import { HOST_LIMITS } from "../../core/limits/host.ts";
+import { seesKernelThreads } from "../cgroup.ts";
 import { TICKS_PER_SECOND } from "../cpu.ts";
 import { counter, words } from "../fields.ts";
 import { collect, type Host } from "../host.ts";
@@ -131,17 +132,13 @@ export async function readCommands(
       commands.set(stat.pid, await readFromStuck(host, stat.pid));
     }),
   );
-  const masker = await host.masker([...commands.values()].join(" ").replaceAll("\0", " "));
-  return new Map(
-    await collect(
-      processes,
-      ({ pid, name }): [number, string] => [
-        pid,
-        masker.commandLine(commands.get(pid)?.split("\0") ?? []).trim() || `[${name}]`,
-      ],
-      signal,
-    ),
+  // Workers share one command line, which is masked once.
+  const distinct = [...new Set(commands.values())];
+  const masker = await host.masker(distinct.join(" ").replaceAll("\0", " "));
+  const masked = new Map(
+    await collect(distinct, (raw) => [raw, masker.commandLine(raw.split("\0")).trim()] as const, signal),
   );
+  return new Map(processes.map(({ pid, name }) => [pid, masked.get(commands.get(pid) ?? "") || `[${name}]`]));
 }
 
 /** Why the process table may lack some of the machine's processes, if it may. */
@@ -149,9 +146,7 @@ export function whyProcessesAreHidden(host: Host): string | undefined {
   if (host.read("/proc/1/stat") === undefined) {
     return "Other accounts' processes are hidden from this one (/proc is mounted with hidepid).";
   }
-  // Kernel threads show only in the host's own PID namespace.
-  const isOwnNamespace = !host.read("/proc/2/stat")?.includes("(kthreadd)");
-  return isOwnNamespace && host.remember(readContainerKind)
+  return !seesKernelThreads(host) && host.remember(readContainerKind)
     ? "Only this container's processes are visible."
     : undefined;
 }

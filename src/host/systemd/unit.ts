@@ -191,16 +191,18 @@ export async function showUnits(
   }));
 }
 
+const isRejected = (loadState: string): boolean => loadState === "bad-setting" || loadState === "error";
+
 /** Failed, or waiting to be restarted after a failure, or with a unit file that systemd rejects. */
 export function isFailing({ state, subState, loadState, result }: Unit): boolean {
   const awaitsRestart = subState.startsWith("auto-restart") && result !== "success";
-  return state === "failed" || awaitsRestart || loadState === "bad-setting" || loadState === "error";
+  return state === "failed" || awaitsRestart || isRejected(loadState);
 }
 
 /** Whether more than its row is worth reading: it is in trouble, or is a service that may have been. */
 export function deservesLook({ name, state, subState, loadState }: UnitRow): boolean {
   const isLiveService = name.endsWith(".service") && state !== "inactive" && subState !== "exited";
-  return isLiveService || state === "failed" || loadState === "bad-setting" || loadState === "error";
+  return isLiveService || state === "failed" || isRejected(loadState);
 }
 
 const UNIT_FOLDERS = [
@@ -226,7 +228,7 @@ export function enabledUnits(host: Host): string[] {
 }
 
 /** The drop-ins on disk for a system unit, its template, its prefixes and its type; see systemd.unit(5). */
-export function dropInsOf(host: Host, name: string): string[] {
+function dropInsOf(host: Host, name: string): string[] {
   const type = name.slice(name.lastIndexOf(".") + 1);
   const prefixes = [...name.replace(/@.*/, "").matchAll(/-/g)].map(
     ({ index }) => `${name.slice(0, index + 1)}.${type}`,

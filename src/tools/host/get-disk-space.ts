@@ -75,7 +75,7 @@ function row(filesystem: ReportedFilesystem): Row {
   ];
 }
 
-export function filesystemTable(filesystems: readonly ReportedFilesystem[]): string {
+function filesystemTable(filesystems: readonly ReportedFilesystem[]): string {
   return table([
     ["Filesystem", "Type", "Size", "Used", "Available", "Use%", "Inodes", "Mounted on"],
     ...filesystems.map(row),
