@@ -148,7 +148,7 @@ test("a mute here sets a finding apart in another host's overview, and only in t
   const there = await watched();
   there.setShort(true);
   const { text, result } = await there.succeeds("host_overview");
-  const call = async () => ({ content: [{ type: "text", text }], structuredContent: result });
+  const call = async () => ({ text, structuredContent: result });
   const { gateway } = machine({}, {}, { hosts: [{ name: "web1" }] });
   await mute(gateway, CLI_CALLER, { finding: "memory:short", host: "WEB1" });
   const overviewOf = (host: string) =>
