@@ -151,7 +151,6 @@ export async function readRecentChanges(
 ): Promise<{ since: string; changes: Change[]; notes: string[] }> {
   const kinds = Object.keys(SOURCES) as Kind[];
   const [sinceMs] = spanAsked({ since });
-
   context.progress("Reading package logs, the journal and /etc");
   const results = await Promise.all(
     kinds.map((kind) =>

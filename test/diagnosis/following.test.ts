@@ -15,7 +15,6 @@ test.skipIf(lacksRoot() || lacksProgram("setfacl", "setpriv"))(
   "an ACL is judged as the kernel judges it",
   async () => {
     const { root, sources } = machine({ file: "" });
-
     chmodSync(root, 0o755);
     const who = { uid: 4242, gids: [4242, 4243] };
     const rights = fc.integer({ min: 0, max: 7 });

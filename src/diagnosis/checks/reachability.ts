@@ -180,7 +180,6 @@ export const reachability: Check = {
   async run(look) {
     if (look.about.text === "") return undefined;
     const [around, services] = await Promise.all([look.readings.surroundings(), look.services()]);
-
     // An address that is not this host's may be that of the machine that cannot get in.
     const client = look.about.names.find((name) => isIP(name) && !around.own.has(name));
     const probed = (await findAims(look, around, services)).map(async (aim) => {

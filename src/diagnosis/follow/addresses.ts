@@ -206,7 +206,6 @@ export const inRun = (path: string): string => path.replace(/^\/var\/run\//, "/r
 /** A Unix socket that is missing or refuses: who has one in that folder, or is meant to have it. */
 export async function followSocket(trail: Trail, path: string): Promise<Lead | undefined> {
   const { sources, service } = trail;
-
   const others = (await sources.services()).filter((other) => other !== service);
   const holder = others.find(({ unixSockets }) => unixSockets.map(inRun).includes(inRun(path)));
   if (holder)

@@ -110,7 +110,6 @@ export async function unreadFiles(sources: Sources, service: MappedService): Pro
     .filter((file, index) => needsRestart(file) || (file.changedMs > readMs && !watched[index]))
     .sort((a, b) => b.changedMs - a.changedMs);
   if (files.length === 0) return undefined;
-
   return {
     files,
     readMs: files.some(needsRestart) ? startedMs : readMs,
