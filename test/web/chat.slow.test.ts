@@ -5,10 +5,9 @@ import { createState } from "../../src/state/state.ts";
 import { FAULTS } from "../support/model-server.ts";
 import { lacksProgram } from "../support/needs.ts";
 import { UNTIL_GO } from "../support/processes.ts";
-import { button, goTo, overflows, PHONE, region, say, sees, useChromium } from "./browser.ts";
+import { button, goTo, overflows, PHONE, region, SLOWLY, say, sees, useChromium } from "./browser.ts";
 
 const WRITE = { calls: [{ name: "write_file", args: { path: "test.txt", content: "Hello World\n" } }] };
-const SLOWLY = { timeout: 20_000 };
 
 function gate() {
   let open = () => {};

@@ -6,9 +6,7 @@ import { http } from "../support/http.ts";
 import { connectClient } from "../support/mcp-clients.ts";
 import { lacksProgram } from "../support/needs.ts";
 import { UNTIL_GO } from "../support/processes.ts";
-import { button, goTo, say, sees, useChromium } from "./browser.ts";
-
-const SLOWLY = { timeout: 20_000 };
+import { button, goTo, SLOWLY, say, sees, useChromium } from "./browser.ts";
 
 const card = (page, text) => page.locator(".operation", { hasText: text });
 const badge = (within, text) => within.locator(".badge").getByText(text, { exact: true }).first().waitFor();

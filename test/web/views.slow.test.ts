@@ -10,9 +10,7 @@ import { type TestUser, testUser } from "../support/cli.ts";
 import { freePort } from "../support/free-port.ts";
 import { startModelServer } from "../support/model-server.ts";
 import { lacksProgram } from "../support/needs.ts";
-import { button, goTo, plantFinding, say, sees, signInLink, useChromium } from "./browser.ts";
-
-const SLOWLY = { timeout: 20_000 };
+import { button, goTo, plantFinding, SLOWLY, say, sees, signInLink, useChromium } from "./browser.ts";
 
 /** A desktop client on stdio, in a process of its own. Gives its way to write a file. */
 async function desktopClient(user: TestUser) {
