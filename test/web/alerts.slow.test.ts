@@ -1,12 +1,10 @@
-import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { json } from "node:stream/consumers";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { lacksContainers, startContainer } from "../support/container.ts";
 import { sharePort } from "../support/container-ports.ts";
 import { freePort } from "../support/free-port.ts";
+import { serveHttp } from "../support/http.ts";
 import { startModelServer } from "../support/model-server.ts";
 import { lacksProgram } from "../support/needs.ts";
 import { button, goTo, overflows, PHONE, region, sees, useChromium } from "./browser.ts";
@@ -16,18 +14,15 @@ type Message = { event: string; title: string; url: string };
 /** A webhook on loopback, and a way to wait for one of its messages. */
 async function startWebhook() {
   const messages: Message[] = [];
-  const server = createServer(async (request, response) => {
+  const { port, url } = await serveHttp(async (request, response) => {
     messages.push((await json(request)) as Message);
     response.end();
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => server.close().closeAllConnections());
-  const { port } = server.address() as AddressInfo;
   const told = (event: string, about = "") =>
     vi.waitUntil(() => messages.find((one) => one.event === event && one.title.includes(about)), {
       timeout: 90_000,
     });
-  return { port, url: `http://127.0.0.1:${port}/`, messages, told };
+  return { port, url: `${url}/`, messages, told };
 }
 
 describe.skipIf(lacksProgram("chromium"))("alerts", () => {
