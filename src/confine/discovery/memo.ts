@@ -2,7 +2,7 @@
  * Spares a new process the reading of files and folders that an earlier one has read, and that have not changed since.
  * It holds names, never content, and only saves time: a memo that is missing, damaged or another version's is empty.
  */
-import { type BigIntStats, mkdirSync, readFileSync, type Stats } from "node:fs";
+import { type BigIntStats, mkdirSync, readFileSync, type Stats, statfsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { crc32 } from "node:zlib";
@@ -74,6 +74,9 @@ export function openMemo({ stateDir, root }: Pick<Config, "stateDir" | "root">, 
       if (!body) return;
       unlessFailing(() => {
         mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+        // Space that is freed on a full disk is meant for the fix, and then for the state folder's reserve.
+        const { bavail, bsize, blocks } = statfsSync(stateDir);
+        if (blocks > 0 && bavail * bsize < FILE_LIMITS.memoFreeBytes) return;
         writeAtomically(file, sealOf(body) + body, 0o600, false);
       });
     },

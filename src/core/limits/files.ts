@@ -87,6 +87,8 @@ export const FILE_LIMITS = {
   discoveryIdleMs: 2 * SECOND_MS,
   /** Folders and files for which a new process is spared that search, if they have not changed. */
   memoEntries: 100_000,
+  /** The memo of them is not written to a disk with less than this free. */
+  memoFreeBytes: 64 * MIB,
   /** Paths in a command that are examined before it runs. */
   namedPaths: 200,
   /** The nearest entries of each folder among them, which are opened whatever their names. */
