@@ -205,6 +205,15 @@ describe("a new walk", () => {
     expect(await again()).toEqual({ found: FOUND, sawPlain: false });
   });
 
+  it("leaves no memo on a disk that is short of space", async () => {
+    const { stateDir, again } = walks();
+    const needed = vi.spyOn(FILE_LIMITS, "memoFreeBytes", "get").mockReturnValue(Infinity as never);
+    onTestFinished(() => needed.mockRestore());
+    await letTimePass();
+    expect((await again()).found).toEqual(FOUND);
+    expect(readdirSync(join(stateDir, "cache"))).toEqual([]);
+  });
+
   it("works where no memo can be stored", async () => {
     const { stateDir, again } = walks();
     writeTree(stateDir, { cache: "not a folder" });
