@@ -103,4 +103,3 @@ export const TASK_SETS = {
   unread: [...readWritten("unread"), ...SERVICE_FAULTS.filter(isUnread).map(fromCase)],
 };
 
-export type SetName = keyof typeof TASK_SETS;

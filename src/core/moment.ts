@@ -8,7 +8,7 @@ export interface TimeWindow {
   readonly untilMs?: number;
 }
 
-export const MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split(" ");
+const MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split(" ");
 const WEEKDAYS = "sunday monday tuesday wednesday thursday friday saturday".split(" ");
 
 const SPAN_UNITS: readonly [RegExp, number][] = [

@@ -3,7 +3,7 @@ import { GIB, HOUR_MS, KIB, MIB } from "../../src/core/units.ts";
 
 export const POINTS = 240;
 export const BACKUP_AT = 70;
-export const BUILD_AT = 190;
+const BUILD_AT = 190;
 export const GAP = { from: 120, to: 138 };
 
 /** A chart as the recorder gives it, of a past that a test cannot wait for: two spikes, a leak and a reboot. */

@@ -32,7 +32,7 @@ function samplesIn({ points, memoryTotalBytes = 0 }: Chart): Sample[] {
   }));
 }
 
-export function wasBusy(samples: readonly Sample[], cpus: number): boolean {
+function wasBusy(samples: readonly Sample[], cpus: number): boolean {
   const recent = samples.slice(-CALM_SAMPLES);
   return recent.some((_, index) => {
     const percent =
