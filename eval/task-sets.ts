@@ -102,4 +102,3 @@ export const TASK_SETS = {
   ],
   unread: [...readWritten("unread"), ...SERVICE_FAULTS.filter(isUnread).map(fromCase)],
 };
-

@@ -6,6 +6,7 @@ import { rerunAsPlainUser } from "../support/rerun.ts";
 describe.skipIf(lacksRoot() || lacksProgram("unshare", "setpriv"))("as a plain user too", () => {
   it.each([
     ["reading, searching and changing files", ["--project=quick", "test/files", "test/changes"]],
+    ["the search for secrets", ["--project=quick", "test/confine/discovery"]],
     ["races and kills", ["test/files/races.slow", "test/changes/race.slow", "test/changes/kill.slow"]],
   ])("the tests of %s pass", async (_, selection) => {
     const { passed, ...outcome } = await rerunAsPlainUser(...selection);
