@@ -148,8 +148,9 @@ describe.each(ACCOUNTS)("in a namespace, as %s", (account) => {
     const user = setUp({ account });
     const { sh } = await user.start();
     const { ino } = statSync(join(user.cwd, "sub/file"));
-    const work =
-      "git init -q . && sed -i s/notes/edited/ notes.txt && mv sub/file flag/ && cat notes.txt && df -h | grep -c hostlamp";
+    // Only its own mounts, since other tests make theirs meanwhile.
+    const listed = `df -h | grep -c -e '^hostlamp ' -e ${user.cwd} -e ${user.home}`;
+    const work = `git init -q . && sed -i s/notes/edited/ notes.txt && mv sub/file flag/ && cat notes.txt && ${listed}`;
     expect((await sh(work)).result).toMatchObject({ stdout: "edited\n0\n", stderr: "" });
     expect(statSync(join(user.cwd, "flag/file")).ino).toBe(ino);
     for (const command of [
