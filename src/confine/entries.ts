@@ -1,11 +1,39 @@
-import { type BigIntStats, constants, lstatSync, opendirSync, readlinkSync, statSync } from "node:fs";
+import {
+  type BigIntStats,
+  constants,
+  type Dirent,
+  lstatSync,
+  opendirSync,
+  readdirSync,
+  readlinkSync,
+  type Stats,
+  statSync,
+} from "node:fs";
 import { join } from "node:path";
 import { nameBytes } from "../core/file-names.ts";
 import { followLinks } from "../core/paths.ts";
+import { KIB } from "../core/units.ts";
 
 export interface Located {
   readonly path: string;
   readonly stats: BigIntStats;
+}
+
+export const LARGE_FOLDER_BYTES = 256 * KIB;
+
+/** Reading a folder in one go is much faster, but a large one would hold up the server. */
+export function* entriesOf(
+  folder: string | Buffer,
+  { size }: Stats,
+  encoding: BufferEncoding,
+): Generator<Dirent> {
+  if (size <= LARGE_FOLDER_BYTES) return yield* readdirSync(folder, { encoding, withFileTypes: true });
+  const dir = opendirSync(folder, { encoding, bufferSize: 1024 });
+  try {
+    for (let entry = dir.readSync(); entry; entry = dir.readSync()) yield entry;
+  } finally {
+    dir.closeSync();
+  }
 }
 
 /** Up to `max` names in a folder, however many it has. Nothing if it cannot be read. */

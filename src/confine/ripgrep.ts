@@ -1,6 +1,6 @@
 import { once } from "node:events";
+import { createRequire } from "node:module";
 import { relative } from "node:path";
-import { rgPath } from "@vscode/ripgrep";
 import { spellingsOf } from "../core/file-names.ts";
 import { FILE_LIMITS } from "../core/limits/files.ts";
 import { isWithin } from "../core/paths.ts";
@@ -23,6 +23,12 @@ export interface RipgrepEnd {
   readonly complaint?: string;
 }
 
+/** The package would give this path too, but loading an ES module adds 10 ms to a first search. */
+export function ripgrepPath(): string {
+  const inPackage = createRequire(createRequire(import.meta.url).resolve("@vscode/ripgrep"));
+  return inPackage.resolve(`@vscode/ripgrep-${process.platform}-${process.arch}/bin/rg`);
+}
+
 const ALWAYS = ["--no-config", "--no-ignore", "--hidden", "--null"];
 // ripgrep holds a whole line in memory however long it is, and a core dump would hold what it had read.
 const LIMITED = `ulimit -c 0; ulimit -d ${FILE_LIMITS.searchMemoryBytes / KIB} 2>/dev/null; exec "$@"`;
@@ -33,7 +39,10 @@ export async function runRipgrep(
   { args, cwd, deadline, signal }: RipgrepJob,
   onPaths: (paths: string[]) => void | Promise<void>,
 ): Promise<RipgrepEnd> {
-  const child = programs.start("/bin/sh", ["-c", LIMITED, "sh", rgPath, ...ALWAYS, ...args], { cwd, signal });
+  const child = programs.start("/bin/sh", ["-c", LIMITED, "sh", ripgrepPath(), ...ALWAYS, ...args], {
+    cwd,
+    signal,
+  });
   const stop = (): void => {
     child.kill("SIGKILL");
     child.stdout.destroy();

@@ -1,8 +1,10 @@
 // Run by `host.sh` from a copy that has just arrived. It tries the copy, switches to it, and puts all back if that fails.
+
 import { existsSync, readFileSync, readlinkSync, renameSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 import { loadConfig } from "../config/config.ts";
 import { realLocation } from "../confine/entries.ts";
+import { ripgrepPath } from "../confine/ripgrep.ts";
 import { writeThrough } from "../confine/write-through.ts";
 import { messageOf, UserError, unlessMissing } from "../core/errors.ts";
 import { loadFfi } from "../core/ffi.ts";
@@ -29,7 +31,7 @@ const undoing: (() => unknown)[] = [];
 async function tryCopy(): Promise<void> {
   try {
     loadFfi();
-    const { exitCode, stderr } = await programs.run((await import("@vscode/ripgrep")).rgPath, ["--version"]);
+    const { exitCode, stderr } = await programs.run(ripgrepPath(), ["--version"]);
     if (exitCode !== 0) throw new Error(`ripgrep does not run: ${stderr.trim()}`);
     await trySession(packagePath(""));
     await listCodeCache();

@@ -4,7 +4,7 @@
  * A new process visits every folder again, but takes from the memo what an unchanged one holds.
  */
 import { setMaxListeners } from "node:events";
-import { type Dirent, lstatSync, opendirSync, readdirSync, type Stats } from "node:fs";
+import { lstatSync, type Stats } from "node:fs";
 import { dirname } from "node:path";
 import { errnoOf, unlessFailing } from "../../core/errors.ts";
 import { decodeRawName } from "../../core/file-names.ts";
@@ -13,8 +13,7 @@ import { FILE_LIMITS } from "../../core/limits/files.ts";
 import { isWithin } from "../../core/paths.ts";
 import { patience } from "../../core/patience.ts";
 import { createPace, createTurns } from "../../core/turns.ts";
-import { KIB } from "../../core/units.ts";
-import { CLOCK_TICK_MS, onDisk } from "../entries.ts";
+import { CLOCK_TICK_MS, entriesOf, LARGE_FOLDER_BYTES, onDisk } from "../entries.ts";
 import type { Mounts } from "../mounts.ts";
 import type { Arrival, FolderWatch } from "./folder-watch.ts";
 import { type Memo, versionOf } from "./memo.ts";
@@ -58,8 +57,6 @@ interface Tree {
   readonly skipsPlaces: boolean;
 }
 
-const LARGE_FOLDER_BYTES = 256 * KIB;
-
 export const pathOf = ({ folder, name }: Arrival): string => `${folder === "/" ? "" : folder}/${name}`;
 
 /** How the memo marks the entries of a folder: those that fit a kind or are Compose files, and the other folders. */
@@ -68,18 +65,6 @@ const [FILE, FOLDER, PLAIN_FOLDER] = ["f", "d", "p"];
 /** Without bigints, which take twice as long. */
 export const statsAt = (path: string): Stats | undefined =>
   unlessFailing(() => lstatSync(onDisk(path), { throwIfNoEntry: false }));
-
-/** With raw names. Reading a folder in one go is much faster, but a large one would hold up the server. */
-function* entriesOf(folder: string, { size }: Stats): Generator<Dirent> {
-  if (size <= LARGE_FOLDER_BYTES)
-    return yield* readdirSync(onDisk(folder), { encoding: "latin1", withFileTypes: true });
-  const dir = opendirSync(onDisk(folder), { encoding: "latin1", bufferSize: 1024 });
-  try {
-    for (let entry = dir.readSync(); entry; entry = dir.readSync()) yield entry;
-  } finally {
-    dir.closeSync();
-  }
-}
 
 export function createWalk({ tops, kinds, mounts, watch, memo, ...options }: WalkOptions): Walk {
   const found = new Map(kinds.map((kind) => [kind, new Set<string>()]));
@@ -168,7 +153,7 @@ export function createWalk({ tops, kinds, mounts, watch, memo, ...options }: Wal
     const marked: string[] = [];
     let count = 0;
     try {
-      for (const entry of entriesOf(folder, stats)) {
+      for (const entry of entriesOf(onDisk(folder), stats, "latin1")) {
         // A Compose file has just made it a place, whose own tree will list it.
         if (!wasPlace && places.has(folder)) return;
         const [name, isFolder] = [decodeRawName(entry.name), entry.isDirectory()];

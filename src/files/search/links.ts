@@ -1,6 +1,8 @@
-import { opendirSync } from "node:fs";
+import { type Dirent, statSync } from "node:fs";
+import { opendir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { Boundary } from "../../confine/boundary.ts";
+import { entriesOf } from "../../confine/entries.ts";
 import type { Pinned } from "../../confine/pin.ts";
 import { type RipgrepJob, runRipgrep } from "../../confine/ripgrep.ts";
 import { decodeRawName, rawName } from "../../core/file-names.ts";
@@ -31,19 +33,17 @@ export async function nearestLinks(
   const names: string[] = [];
   let entriesLeft: number = FILE_LIMITS.linkSearchEntries;
 
-  async function visit(parent: string): Promise<void> {
-    const dir = opendirSync(`${folder.pinnedPath}/${parent}`, { bufferSize: 256 });
-    const isRemote = boundary.mounts.table().remoteOf(join(folder.realPath, parent)) !== undefined;
-    try {
-      while (entriesLeft > 0) {
-        const entry = isRemote ? await dir.read() : dir.readSync();
-        if (!entry) return;
-        entriesLeft--;
-        if (entry.isDirectory()) folders.push(`${parent}/${entry.name}`);
-        else if (entry.isSymbolicLink()) names.push(rawName(`${parent}/${entry.name}`));
-      }
-    } finally {
-      dir.closeSync();
+  async function visit(parent: string, isRemote: boolean): Promise<void> {
+    const path = `${folder.pinnedPath}/${parent}`;
+    const isLast = (entry: Dirent): boolean => {
+      if (entry.isDirectory()) folders.push(`${parent}/${entry.name}`);
+      else if (entry.isSymbolicLink()) names.push(rawName(`${parent}/${entry.name}`));
+      return --entriesLeft === 0;
+    };
+    if (isRemote) {
+      for await (const entry of await opendir(path, { bufferSize: 256 })) if (isLast(entry)) return;
+    } else {
+      for (const entry of entriesOf(path, statSync(path), "utf8")) if (isLast(entry)) return;
     }
   }
 
@@ -51,8 +51,9 @@ export async function nearestLinks(
     if (entriesLeft === 0) break;
     const realPath = join(folder.realPath, parent);
     if (parent !== "." && (skipped.includes(realPath) || judge(realPath) !== "open")) continue;
+    const isRemote = boundary.mounts.table().remoteOf(realPath) !== undefined;
     // ripgrep counts what cannot be read.
-    await visit(parent).catch(() => undefined);
+    await visit(parent, isRemote).catch(() => undefined);
     await pace();
   }
   return { names, isComplete: entriesLeft > 0 };

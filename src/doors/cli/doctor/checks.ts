@@ -1,9 +1,8 @@
 import { existsSync } from "node:fs";
-// Not import(): Node fails a require() of this module elsewhere while that is under way.
-import { rgPath } from "@vscode/ripgrep";
 import { CLI_CALLER } from "../../../access/policy.ts";
 import { createModels } from "../../../agent/models/models.ts";
 import { selfCommand } from "../../../config/self-command.ts";
+import { ripgrepPath } from "../../../confine/ripgrep.ts";
 import { messageOf } from "../../../core/errors.ts";
 import { entryPath, isEarlier, packagePath, VERSION } from "../../../core/package.ts";
 import { someOf } from "../../../core/text.ts";
@@ -92,7 +91,7 @@ const protectedFiles: Check = async ({ config, services: { files } }) => {
 };
 
 const search: Check = async ({ services: { programs } }) => {
-  return ok((await programs.run(rgPath, ["--version"])).stdout.split("\n", 1)[0] ?? "");
+  return ok((await programs.run(ripgrepPath(), ["--version"])).stdout.split("\n", 1)[0] ?? "");
 };
 
 const account: Check = async ({ services: { host } }) => {
