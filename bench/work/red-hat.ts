@@ -58,9 +58,10 @@ const PAIRS: Record<string, readonly [ours: Call, theirs: Call]> = {
     ["network_status", {}, /nginx/],
     ["get_listening_ports", {}, /nginx/],
   ],
+  // In any state, since nginx closes its end after a minute.
   connections: [
-    ["network_status", { view: "connections" }, /established .*sleep/],
-    ["get_network_connections", {}, /ESTAB .*sleep/],
+    ["network_status", { view: "connections" }, /127\.0\.0\.1:80 .*sleep/],
+    ["get_network_connections", {}, /127\.0\.0\.1:80 .*sleep/],
   ],
   interfaces: [
     ["network_status", { view: "interfaces" }, /127\.0\.0\.1/],
