@@ -12,8 +12,10 @@ const FIXTURES = `
   mkdir -p /srv/tree && cd /srv/tree
   for n in $(seq 20); do mkdir folder$n; echo "text $n" > file$n; (cd folder$n; seq 50 | xargs touch); done
   seq -f '2026-06-05T10:00:00Z INFO line %g' 10000 > ${LOG}
+  # Or nginx would close the silent connection before its turn comes.
+  echo 'client_header_timeout 1d;' > /etc/nginx/conf.d/patient.conf
   systemctl start nginx
-  systemd-run --quiet bash -c 'exec sleep 600 3<>/dev/tcp/127.0.0.1/80'
+  systemd-run --quiet bash -c 'exec sleep infinity 3<>/dev/tcp/127.0.0.1/80'
   seq -f 'journal line %g' 100 | systemd-cat
 `;
 
@@ -58,10 +60,9 @@ const PAIRS: Record<string, readonly [ours: Call, theirs: Call]> = {
     ["network_status", {}, /nginx/],
     ["get_listening_ports", {}, /nginx/],
   ],
-  // In any state, since nginx closes its end after a minute.
   connections: [
-    ["network_status", { view: "connections" }, /127\.0\.0\.1:80 .*sleep/],
-    ["get_network_connections", {}, /127\.0\.0\.1:80 .*sleep/],
+    ["network_status", { view: "connections" }, /established .*sleep/],
+    ["get_network_connections", {}, /ESTAB .*sleep/],
   ],
   interfaces: [
     ["network_status", { view: "interfaces" }, /127\.0\.0\.1/],
